@@ -1,0 +1,24 @@
+PROGRAMS := go run ./test/cmd/programs
+TEST_FLAGS ?=
+
+.PHONY: build test test-full demo bench generate lint servers
+
+build: ## Build bin/backflow.
+	go build -o bin/backflow ./cmd/backflow
+
+test: servers ## Run the tests that need only Go and git.
+	go test -timeout 30m $(TEST_FLAGS) ./...
+
+test-full: servers ## Run the tests that need further programs.
+	@$(PROGRAMS) gitea >/dev/null
+	go test -timeout 30m -tags full $(TEST_FLAGS) ./test/full/...
+
+generate: ## Rewrite the generated files.
+	"$$($(PROGRAMS) -pinned controller-gen)" object crd paths=./api/... output:crd:dir=charts/backflow/crds
+
+lint: ## Run go vet and golangci-lint.
+	go vet -tags full ./...
+	golangci-lint run
+
+servers:
+	@$(PROGRAMS) etcd kubectl kube-apiserver >/dev/null

@@ -1,0 +1,108 @@
+package bed
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/backflow-dev/backflow/internal/scheme"
+)
+
+// Cluster is a real kube-apiserver and etcd. It runs no controllers.
+type Cluster struct {
+	Config *rest.Config
+	// Client is an administrator's, and reads from no cache.
+	Client client.WithWatch
+	// Kubeconfig is the path of an administrator's kubeconfig.
+	Kubeconfig string
+
+	env     *envtest.Environment
+	dir     string
+	kubectl string
+}
+
+// CRDs returns the folder of backflow's own CRDs.
+func CRDs() string { return filepath.Join(Root(), "charts", "backflow", "crds") }
+
+// StartCluster starts an API server and installs the CRDs in the given files or folders.
+func StartCluster(crdPaths ...string) (*Cluster, error) {
+	log.SetLogger(logr.Discard())
+	apiserver, err1 := Program("kube-apiserver")
+	etcd, err2 := Program("etcd")
+	kubectl, err3 := Program("kubectl")
+	if err := errors.Join(err1, err2, err3); err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "backflow-cluster-")
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{dir: dir, kubectl: kubectl, Kubeconfig: filepath.Join(dir, "kubeconfig")}
+	c.env = &envtest.Environment{
+		// Never the user's own cluster, whatever USE_EXISTING_CLUSTER says.
+		UseExistingCluster:       new(false),
+		CRDInstallOptions:        envtest.CRDInstallOptions{Paths: crdPaths, ErrorIfPathMissing: true, MaxTime: 2 * time.Minute},
+		ControlPlaneStartTimeout: 3 * time.Minute,
+		ControlPlaneStopTimeout:  time.Minute,
+		ControlPlane: envtest.ControlPlane{
+			APIServer:   &envtest.APIServer{Path: apiserver},
+			Etcd:        &envtest.Etcd{Path: etcd},
+			KubectlPath: kubectl,
+		},
+	}
+	c.env.ControlPlane.APIServer.Configure().
+		Set("service-cluster-ip-range", "10.96.0.0/16").
+		Set("advertise-address", "127.0.0.1").
+		Set("endpoint-reconciler-type", "none").
+		Set("shutdown-watch-termination-grace-period", "1s")
+	if c.Config, err = c.env.Start(); err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	c.Config.QPS = -1
+	if c.Client, err = client.NewWithWatch(c.Config, client.Options{Scheme: scheme.New()}); err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	if err := os.WriteFile(c.Kubeconfig, c.env.KubeConfig, 0o600); err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	return c, nil
+}
+
+// Stop ends the servers and removes their files.
+func (c *Cluster) Stop() error {
+	return errors.Join(c.env.Stop(), os.RemoveAll(c.dir))
+}
+
+// InstallCRDs installs the CRDs in the given files or folders, and waits until they are served.
+func (c *Cluster) InstallCRDs(paths ...string) error {
+	_, err := envtest.InstallCRDs(c.Config, envtest.CRDInstallOptions{Paths: paths, ErrorIfPathMissing: true, MaxTime: 2 * time.Minute})
+	return err
+}
+
+// Kubectl runs kubectl as the administrator and returns its standard output.
+func (c *Cluster) Kubectl(stdin string, args ...string) (string, error) {
+	cmd := exec.Command(c.kubectl, append([]string{"--kubeconfig", c.Kubeconfig, "--cache-dir", filepath.Join(c.dir, "cache")}, args...)...)
+	cmd.Stdin = strings.NewReader(stdin)
+	return output(cmd)
+}
+
+func output(cmd *exec.Cmd) (string, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s: %w: %s", strings.Join(cmd.Args, " "), err, stderr.String())
+	}
+	return string(out), err
+}
