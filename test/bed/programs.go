@@ -28,6 +28,8 @@ var recipes = map[string]recipe{
 	"kubectl":        {module: ".", pkg: "k8s.io/kubernetes/cmd/kubectl", ldflags: kubernetesVersion},
 
 	"controller-gen": {module: "generate", pkg: "sigs.k8s.io/controller-tools/cmd/controller-gen"},
+
+	"metallb-controller": {module: "network", pkg: "go.universe.tf/metallb/controller"},
 }
 
 // Root returns the root of the checkout.

@@ -1,0 +1,26 @@
+package bed
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+)
+
+// ModuleDir returns the folder, in the module cache, of a module that
+// test/tools/network pins, or of one given as path@version. It downloads the
+// module if need be.
+func ModuleDir(module string) (string, error) {
+	cmd := exec.Command("go", "mod", "download", "-json", module)
+	cmd.Dir = filepath.Join(Root(), "test", "tools", "network")
+	out, err := output(cmd)
+	if err != nil {
+		// The reason for a failed download is in the JSON.
+		return "", fmt.Errorf("%w%s", err, out)
+	}
+	var downloaded struct{ Dir string }
+	if err := json.Unmarshal([]byte(out), &downloaded); err != nil {
+		return "", fmt.Errorf("locating %s: %w", module, err)
+	}
+	return downloaded.Dir, nil
+}
