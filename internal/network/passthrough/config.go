@@ -1,0 +1,105 @@
+// Package passthrough merges the backend options that a user passes with the
+// typed fields and the administrator's overrides.
+package passthrough
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+)
+
+// Config is the administrator's file. The zero value allows tenants nothing and overrides nothing.
+type Config struct {
+	// AllowUncheckedCiliumVersions lets agent options pass on a Cilium version that has no schema.
+	AllowUncheckedCiliumVersions bool
+
+	securityGroupKeys []string
+	overrides         map[string]map[string]any
+}
+
+type configFile struct {
+	AllowedKeys struct {
+		SecurityGroup []string `json:"SecurityGroup"`
+	} `json:"allowedKeys"`
+	Overrides                    map[string]runtime.RawExtension `json:"overrides"`
+	AllowUncheckedCiliumVersions bool                            `json:"allowUncheckedCiliumVersions"`
+}
+
+// Parse reads and checks a configuration file.
+func Parse(data []byte) (*Config, error) {
+	document, err := onlyDocument(data)
+	if err != nil {
+		return nil, err
+	}
+	var file configFile
+	if err := yaml.UnmarshalStrict(document, &file); err != nil {
+		return nil, err
+	}
+	c := &Config{
+		AllowUncheckedCiliumVersions: file.AllowUncheckedCiliumVersions,
+		securityGroupKeys:            file.AllowedKeys.SecurityGroup,
+		overrides:                    map[string]map[string]any{},
+	}
+	for _, key := range c.securityGroupKeys {
+		if key == "" || strings.ContainsAny(key, ".*") {
+			return nil, fmt.Errorf("allowedKeys.SecurityGroup: %q is not a top-level key of a policy's spec", key)
+		}
+		if slices.Contains(protectedKeys[policyKind], key) {
+			return nil, fmt.Errorf("allowedKeys.SecurityGroup: %s is a selector, and can never be allowed", key)
+		}
+	}
+	for _, kind := range slices.Sorted(maps.Keys(file.Overrides)) {
+		if _, known := protectedKeys[kind]; !known {
+			return nil, fmt.Errorf("overrides: %q is not one of the rendered kinds: %s", kind, strings.Join(slices.Sorted(maps.Keys(protectedKeys)), ", "))
+		}
+		spec, err := decode(file.Overrides[kind].Raw)
+		if err == nil {
+			err = checkUnprotected(kind, spec)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("overrides.%s: %w", kind, err)
+		}
+		c.overrides[kind] = spec
+	}
+	return c, nil
+}
+
+// onlyDocument refuses a second document, which the YAML decoder would silently drop.
+func onlyDocument(data []byte) ([]byte, error) {
+	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))))
+	var only []byte
+	for {
+		document, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return only, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		if content, err := yaml.YAMLToJSON(document); err == nil && string(content) == "null" {
+			continue
+		}
+		if only != nil {
+			return nil, errors.New("the file has more than one YAML document; join them")
+		}
+		only = document
+	}
+}
+
+func decode(raw []byte) (map[string]any, error) {
+	var object map[string]any
+	if len(raw) > 0 && json.Unmarshal(raw, &object) != nil {
+		return nil, errors.New("it must be a mapping of keys to values")
+	}
+	return object, nil
+}
