@@ -1,4 +1,5 @@
 PROGRAMS := go run ./test/cmd/programs
+CONTROLLER_GEN := go tool -modfile=test/tools/generate/go.mod controller-gen
 TEST_FLAGS ?=
 
 .PHONY: build test test-full demo bench generate lint servers
@@ -14,7 +15,7 @@ test-full: servers ## Run the tests that need further programs.
 	go test -timeout 30m -tags full $(TEST_FLAGS) ./test/full/...
 
 generate: ## Rewrite the generated files.
-	"$$($(PROGRAMS) -pinned controller-gen)" object crd paths=./api/... output:crd:dir=charts/backflow/crds
+	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=charts/backflow/crds
 
 lint: ## Run go vet and golangci-lint.
 	go vet -tags full ./...

@@ -27,8 +27,6 @@ var recipes = map[string]recipe{
 	"kube-apiserver": {module: ".", pkg: "k8s.io/kubernetes/cmd/kube-apiserver", ldflags: kubernetesVersion},
 	"kubectl":        {module: ".", pkg: "k8s.io/kubernetes/cmd/kubectl", ldflags: kubernetesVersion},
 
-	"controller-gen": {module: "generate", pkg: "sigs.k8s.io/controller-tools/cmd/controller-gen"},
-
 	"metallb-controller": {module: "network", pkg: "go.universe.tf/metallb/controller"},
 }
 

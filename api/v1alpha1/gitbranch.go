@@ -1,0 +1,99 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// GitBranchSpec is one branch of a repository, and who may use it.
+// +kubebuilder:validation:XValidation:rule="!has(self.parentBranch) || self.parentBranch != self.branch",message="parentBranch must differ from branch"
+type GitBranchSpec struct {
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="gitProviderRef is immutable"
+	GitProviderRef Reference `json:"gitProviderRef"`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="branch is immutable"
+	Branch BranchName `json:"branch"`
+	// ParentBranch is what the branch is created from. Omitted: the remote's HEAD.
+	ParentBranch BranchName `json:"parentBranch,omitempty"`
+	// CommitWindow is how long changes are gathered into one commit; "0s" pushes at once.
+	// +kubebuilder:default="1s"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration such as 0s or 30s"
+	CommitWindow *metav1.Duration `json:"commitWindow,omitempty"`
+	// Interval is how often the remote is polled.
+	// +kubebuilder:default="1m"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('100ms')",message="must be a duration of at least 100ms"
+	Interval *metav1.Duration `json:"interval,omitempty"`
+	// ReadOnly proves fetch only, takes no claim, and serves only GitToCluster targets.
+	ReadOnly bool `json:"readOnly,omitempty"`
+	// AllowedGitTargets says which namespaces may use which folders.
+	// Omitted: the branch's own namespace, any path. An empty list admits no one.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	AllowedGitTargets []TargetGrant `json:"allowedGitTargets,omitzero"`
+}
+
+// TargetGrant admits GitTargets.
+// +kubebuilder:validation:XValidation:rule="has(self.namespaces) || has(self.namespaceSelector)",message="set namespaces or namespaceSelector"
+type TargetGrant struct {
+	Grantees `json:",inline"`
+	// Paths are folders, each with everything below it. Omitted: any path.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	Paths []Folder `json:"paths,omitempty"`
+}
+
+// GitBranchStatus says where the branch stands.
+type GitBranchStatus struct {
+	CommonStatus `json:",inline"`
+	// Repository is the normalized repository, the same for every spelling of its URL.
+	Repository string `json:"repository,omitempty"`
+	// Holder is true while this GitBranch is the branch's one writer.
+	Holder bool `json:"holder,omitempty"`
+	// Remote is the tip last seen. It is updated at most every few seconds.
+	Remote           *RemoteStatus `json:"remote,omitempty"`
+	LastPushNoticeAt *metav1.Time  `json:"lastPushNoticeAt,omitempty"`
+	// GitTargetCount counts the targets, in any namespace, that name this GitBranch.
+	// +optional
+	GitTargetCount int32 `json:"gitTargetCount"`
+}
+
+// RemoteStatus is the tip of a branch.
+type RemoteStatus struct {
+	Commit    string      `json:"commit"`
+	ChangedAt metav1.Time `json:"changedAt"`
+}
+
+// GitBranch is the one writer of one repository branch.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=backflow
+// +kubebuilder:printcolumn:name="Repository",type=string,JSONPath=`.status.repository`
+// +kubebuilder:printcolumn:name="Branch",type=string,JSONPath=`.spec.branch`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Targets",type=integer,JSONPath=`.status.gitTargetCount`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type GitBranch struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec GitBranchSpec `json:"spec"`
+	// +kubebuilder:default={observedGeneration:-1}
+	Status GitBranchStatus `json:"status,omitempty"`
+}
+
+// StatusConditions returns the conditions, to read or change.
+func (o *GitBranch) StatusConditions() *[]metav1.Condition { return &o.Status.Conditions }
+
+// SetObservedGeneration records the generation that the status describes.
+func (o *GitBranch) SetObservedGeneration(generation int64) { o.Status.ObservedGeneration = generation }
+
+// GitBranchList is a list of GitBranch objects.
+// +kubebuilder:object:root=true
+type GitBranchList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []GitBranch `json:"items"`
+}

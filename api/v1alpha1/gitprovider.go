@@ -1,0 +1,101 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// GitProviderSpec is a repository, a credential, and who may use them.
+type GitProviderSpec struct {
+	// URL is the repository, in ssh://, scp or https:// form. It cannot change.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="url is immutable"
+	// +kubebuilder:validation:XValidation:rule=`self.matches(r'^(ssh|https?|file)://.') || (!self.contains('://') && self.matches(r'^[^/:\s]+:.'))`,message="must be an ssh://, https://, http:// or file:// URL, or user@host:path"
+	// +kubebuilder:validation:XValidation:rule=`!self.matches(r'^[a-z]+://[^/@]*:[^/]*@')`,message="must not hold a password: put it in the Secret"
+	URL string `json:"url"`
+	// SecretRef names the credential. Flux's and Argo CD's Secrets work unchanged.
+	SecretRef *LocalReference `json:"secretRef,omitempty"`
+	// AllowedGitBranches says which namespaces may use which branches.
+	// Omitted: the provider's own namespace, any branch. An empty list admits no one.
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	AllowedGitBranches []BranchGrant `json:"allowedGitBranches,omitzero"`
+	// PushNotices turns on POST /hooks/<namespace>/<name>.
+	PushNotices *PushNotices `json:"pushNotices,omitempty"`
+	// Commit shapes the commits that backflow makes.
+	Commit *CommitOptions `json:"commit,omitempty"`
+}
+
+// BranchGrant admits GitBranches.
+// +kubebuilder:validation:XValidation:rule="has(self.namespaces) || has(self.namespaceSelector)",message="set namespaces or namespaceSelector"
+type BranchGrant struct {
+	Grantees `json:",inline"`
+	// Branches are names, in which * matches any text, slashes too. Omitted: any branch.
+	// +kubebuilder:validation:MinItems=1
+	Branches []string `json:"branches,omitempty"`
+}
+
+// PushNotices authenticates the Git host's webhook.
+type PushNotices struct {
+	// SecretRef names a Secret with the key "token".
+	SecretRef LocalReference `json:"secretRef"`
+}
+
+// CommitOptions shapes commits.
+type CommitOptions struct {
+	Committer *Committer `json:"committer,omitempty"`
+	// SubjectPrefix goes before every subject that backflow writes.
+	// +kubebuilder:validation:MaxLength=64
+	SubjectPrefix string   `json:"subjectPrefix,omitempty"`
+	Signing       *Signing `json:"signing,omitempty"`
+}
+
+// Committer is the daemon's identity in Git.
+type Committer struct {
+	Name  string `json:"name,omitempty"`
+	Email string `json:"email,omitempty"`
+}
+
+// Signing signs commits with an SSH key.
+type Signing struct {
+	// SecretRef names a Secret with the key "identity" or "ssh-privatekey", and its "password" if it has one.
+	SecretRef LocalReference `json:"secretRef"`
+}
+
+// GitProviderStatus says whether the URL and the credential parse.
+type GitProviderStatus struct {
+	CommonStatus `json:",inline"`
+}
+
+// GitProvider is a repository and a credential.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=backflow
+// +kubebuilder:printcolumn:name="URL",type=string,JSONPath=`.spec.url`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type GitProvider struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec GitProviderSpec `json:"spec"`
+	// +kubebuilder:default={observedGeneration:-1}
+	Status GitProviderStatus `json:"status,omitempty"`
+}
+
+// StatusConditions returns the conditions, to read or change.
+func (o *GitProvider) StatusConditions() *[]metav1.Condition { return &o.Status.Conditions }
+
+// SetObservedGeneration records the generation that the status describes.
+func (o *GitProvider) SetObservedGeneration(generation int64) {
+	o.Status.ObservedGeneration = generation
+}
+
+// GitProviderList is a list of GitProvider objects.
+// +kubebuilder:object:root=true
+type GitProviderList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []GitProvider `json:"items"`
+}

@@ -1,0 +1,134 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Direction says which side's changes are carried to the other.
+// +kubebuilder:validation:Enum=ClusterToGit;GitToCluster;Both
+type Direction string
+
+// The directions.
+const (
+	ClusterToGit Direction = "ClusterToGit"
+	GitToCluster Direction = "GitToCluster"
+	Both         Direction = "Both"
+)
+
+// ConflictPolicy says what happens when both sides change one field.
+// +kubebuilder:validation:Enum=Hold;PreferGit;PreferCluster
+type ConflictPolicy string
+
+// The conflict policies.
+const (
+	Hold          ConflictPolicy = "Hold"
+	PreferGit     ConflictPolicy = "PreferGit"
+	PreferCluster ConflictPolicy = "PreferCluster"
+)
+
+// GitTargetSpec is a set of objects and a folder.
+// +kubebuilder:validation:XValidation:rule="!has(self.namespaces) || !has(self.namespaceSelector)",message="set namespaces or namespaceSelector, not both"
+type GitTargetSpec struct {
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="gitBranchRef is immutable"
+	GitBranchRef Reference `json:"gitBranchRef"`
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="path is immutable"
+	Path Folder `json:"path"`
+	// +kubebuilder:default=ClusterToGit
+	Direction Direction `json:"direction,omitempty"`
+	// ServiceAccountName is impersonated for every read and write. Only a target
+	// in the daemon's namespace may omit it, and then acts as the daemon.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$`
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+	// Namespaces hold the objects. Omitted: the target's own.
+	Namespaces []NamespaceName `json:"namespaces,omitempty"`
+	// NamespaceSelector chooses the namespaces by label; {} chooses all.
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+	// Resources chooses the objects.
+	// +kubebuilder:validation:MinItems=1
+	Resources []ResourceRule `json:"resources"`
+	// Exclude takes objects out again.
+	Exclude []ResourceRule `json:"exclude,omitempty"`
+	// IgnoreFields stay out of Git and are never reverted.
+	IgnoreFields []IgnoreRule `json:"ignoreFields,omitempty"`
+	// IncludeManaged syncs the objects of Helm, Flux and Argo CD like any other.
+	IncludeManaged bool `json:"includeManaged,omitempty"`
+	// Prune carries deletions to the other side.
+	// +kubebuilder:default=true
+	Prune *bool `json:"prune,omitempty"`
+	// MaxDeletions is how many deletions may happen within a minute before they are held.
+	// +kubebuilder:default=25
+	// +kubebuilder:validation:Minimum=0
+	MaxDeletions *int32 `json:"maxDeletions,omitempty"`
+	// +kubebuilder:default=Hold
+	OnConflict ConflictPolicy `json:"onConflict,omitempty"`
+	// DryRun reports the plan in status and writes nothing.
+	DryRun bool `json:"dryRun,omitempty"`
+	// Suspend stops all writes. Changes made meanwhile are synced afterwards.
+	Suspend bool `json:"suspend,omitempty"`
+	// SuspendUntil stops all writes until that time.
+	SuspendUntil *metav1.Time `json:"suspendUntil,omitempty"`
+	// SuspendReason is shown in status.
+	// +kubebuilder:validation:MaxLength=256
+	SuspendReason string `json:"suspendReason,omitempty"`
+}
+
+// Kinds chooses kinds of object.
+type Kinds struct {
+	// APIGroups are groups, "" for the core group or "*" for all. Omitted: all.
+	APIGroups []string `json:"apiGroups,omitempty"`
+	// Resources are lower-case plural names, or "*" for every namespaced kind.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:items:Pattern=`^(\*|[a-z0-9-]+)$`
+	Resources []string `json:"resources"`
+}
+
+// ResourceRule chooses objects.
+type ResourceRule struct {
+	Kinds `json:",inline"`
+	// Names are exact object names. Omitted: all.
+	Names         []string              `json:"names,omitempty"`
+	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
+}
+
+// IgnoreRule masks fields.
+type IgnoreRule struct {
+	Kinds `json:",inline"`
+	// Paths read like spec.template.spec.containers[name=web].image or metadata.labels["a.b/c"].
+	// +kubebuilder:validation:MinItems=1
+	Paths []string `json:"paths"`
+}
+
+// GitTarget keeps a set of objects and a folder in agreement.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=backflow
+// +kubebuilder:printcolumn:name="Direction",type=string,JSONPath=`.spec.direction`
+// +kubebuilder:printcolumn:name="Path",type=string,JSONPath=`.spec.path`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Objects",type=integer,JSONPath=`.status.objectCount`
+// +kubebuilder:printcolumn:name="Pending",type=integer,JSONPath=`.status.pendingCount`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type GitTarget struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec GitTargetSpec `json:"spec"`
+	// +kubebuilder:default={observedGeneration:-1}
+	Status GitTargetStatus `json:"status,omitempty"`
+}
+
+// StatusConditions returns the conditions, to read or change.
+func (o *GitTarget) StatusConditions() *[]metav1.Condition { return &o.Status.Conditions }
+
+// SetObservedGeneration records the generation that the status describes.
+func (o *GitTarget) SetObservedGeneration(generation int64) { o.Status.ObservedGeneration = generation }
+
+// GitTargetList is a list of GitTarget objects.
+// +kubebuilder:object:root=true
+type GitTargetList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []GitTarget `json:"items"`
+}

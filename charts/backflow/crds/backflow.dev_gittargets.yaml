@@ -1,0 +1,706 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: gittargets.backflow.dev
+spec:
+  group: backflow.dev
+  names:
+    categories:
+    - backflow
+    kind: GitTarget
+    listKind: GitTargetList
+    plural: gittargets
+    singular: gittarget
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.direction
+      name: Direction
+      type: string
+    - jsonPath: .spec.path
+      name: Path
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.objectCount
+      name: Objects
+      type: integer
+    - jsonPath: .status.pendingCount
+      name: Pending
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: GitTarget keeps a set of objects and a folder in agreement.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: GitTargetSpec is a set of objects and a folder.
+            properties:
+              direction:
+                default: ClusterToGit
+                description: Direction says which side's changes are carried to the
+                  other.
+                enum:
+                - ClusterToGit
+                - GitToCluster
+                - Both
+                type: string
+              dryRun:
+                description: DryRun reports the plan in status and writes nothing.
+                type: boolean
+              exclude:
+                description: Exclude takes objects out again.
+                items:
+                  description: ResourceRule chooses objects.
+                  properties:
+                    apiGroups:
+                      description: 'APIGroups are groups, "" for the core group or
+                        "*" for all. Omitted: all.'
+                      items:
+                        type: string
+                      type: array
+                    labelSelector:
+                      description: |-
+                        A label selector is a label query over a set of resources. The result of matchLabels and
+                        matchExpressions are ANDed. An empty label selector matches all objects. A null
+                        label selector matches no objects.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    names:
+                      description: 'Names are exact object names. Omitted: all.'
+                      items:
+                        type: string
+                      type: array
+                    resources:
+                      description: Resources are lower-case plural names, or "*" for
+                        every namespaced kind.
+                      items:
+                        pattern: ^(\*|[a-z0-9-]+)$
+                        type: string
+                      minItems: 1
+                      type: array
+                  required:
+                  - resources
+                  type: object
+                type: array
+              gitBranchRef:
+                description: Reference names an object in any namespace.
+                properties:
+                  name:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: Namespace is that of the referring object unless
+                      set.
+                    maxLength: 63
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: gitBranchRef is immutable
+                  rule: self == oldSelf
+              ignoreFields:
+                description: IgnoreFields stay out of Git and are never reverted.
+                items:
+                  description: IgnoreRule masks fields.
+                  properties:
+                    apiGroups:
+                      description: 'APIGroups are groups, "" for the core group or
+                        "*" for all. Omitted: all.'
+                      items:
+                        type: string
+                      type: array
+                    paths:
+                      description: Paths read like spec.template.spec.containers[name=web].image
+                        or metadata.labels["a.b/c"].
+                      items:
+                        type: string
+                      minItems: 1
+                      type: array
+                    resources:
+                      description: Resources are lower-case plural names, or "*" for
+                        every namespaced kind.
+                      items:
+                        pattern: ^(\*|[a-z0-9-]+)$
+                        type: string
+                      minItems: 1
+                      type: array
+                  required:
+                  - paths
+                  - resources
+                  type: object
+                type: array
+              includeManaged:
+                description: IncludeManaged syncs the objects of Helm, Flux and Argo
+                  CD like any other.
+                type: boolean
+              maxDeletions:
+                default: 25
+                description: MaxDeletions is how many deletions may happen within
+                  a minute before they are held.
+                format: int32
+                minimum: 0
+                type: integer
+              namespaceSelector:
+                description: NamespaceSelector chooses the namespaces by label; {}
+                  chooses all.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              namespaces:
+                description: 'Namespaces hold the objects. Omitted: the target''s
+                  own.'
+                items:
+                  description: NamespaceName is the name of a namespace.
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                type: array
+              onConflict:
+                default: Hold
+                description: ConflictPolicy says what happens when both sides change
+                  one field.
+                enum:
+                - Hold
+                - PreferGit
+                - PreferCluster
+                type: string
+              path:
+                description: Folder is a folder in a repository; "." is the root.
+                maxLength: 1024
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: path is immutable
+                  rule: self == oldSelf
+                - message: must be a relative path without .. or .git
+                  rule: '!self.matches(r''(?i)[\x00-\x1f\x7f\\]|^/|(^|/)(\.\.|\.git)(/|$)'')'
+              prune:
+                default: true
+                description: Prune carries deletions to the other side.
+                type: boolean
+              resources:
+                description: Resources chooses the objects.
+                items:
+                  description: ResourceRule chooses objects.
+                  properties:
+                    apiGroups:
+                      description: 'APIGroups are groups, "" for the core group or
+                        "*" for all. Omitted: all.'
+                      items:
+                        type: string
+                      type: array
+                    labelSelector:
+                      description: |-
+                        A label selector is a label query over a set of resources. The result of matchLabels and
+                        matchExpressions are ANDed. An empty label selector matches all objects. A null
+                        label selector matches no objects.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    names:
+                      description: 'Names are exact object names. Omitted: all.'
+                      items:
+                        type: string
+                      type: array
+                    resources:
+                      description: Resources are lower-case plural names, or "*" for
+                        every namespaced kind.
+                      items:
+                        pattern: ^(\*|[a-z0-9-]+)$
+                        type: string
+                      minItems: 1
+                      type: array
+                  required:
+                  - resources
+                  type: object
+                minItems: 1
+                type: array
+              serviceAccountName:
+                description: |-
+                  ServiceAccountName is impersonated for every read and write. Only a target
+                  in the daemon's namespace may omit it, and then acts as the daemon.
+                maxLength: 253
+                pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
+                type: string
+              suspend:
+                description: Suspend stops all writes. Changes made meanwhile are
+                  synced afterwards.
+                type: boolean
+              suspendReason:
+                description: SuspendReason is shown in status.
+                maxLength: 256
+                type: string
+              suspendUntil:
+                description: SuspendUntil stops all writes until that time.
+                format: date-time
+                type: string
+            required:
+            - gitBranchRef
+            - path
+            - resources
+            type: object
+            x-kubernetes-validations:
+            - message: set namespaces or namespaceSelector, not both
+              rule: '!has(self.namespaces) || !has(self.namespaceSelector)'
+          status:
+            default:
+              observedGeneration: -1
+            description: GitTargetStatus says how far the two sides agree. Each list
+              is capped, and has a total beside it.
+            properties:
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              conflictCount:
+                format: int32
+                type: integer
+              conflicts:
+                items:
+                  description: Conflict is an object that both sides changed.
+                  properties:
+                    commit:
+                      description: Commit and ResourceVersion are the versions in
+                        which the conflict was found.
+                      type: string
+                    fieldCount:
+                      format: int32
+                      type: integer
+                    fields:
+                      items:
+                        description: FieldConflict gives the three values of a field
+                          as JSON. An absent value is empty.
+                        properties:
+                          base:
+                            type: string
+                          cluster:
+                            type: string
+                          git:
+                            type: string
+                          path:
+                            description: Path is "." when one side deleted the object.
+                            type: string
+                        required:
+                        - path
+                        type: object
+                      type: array
+                    group:
+                      type: string
+                    id:
+                      description: ID changes whenever either side's version does,
+                        so that a choice covers only what was seen.
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    path:
+                      type: string
+                    resourceVersion:
+                      type: string
+                  required:
+                  - fieldCount
+                  - id
+                  type: object
+                type: array
+              drift:
+                description: Drift lists the differences that driftCount counts.
+                items:
+                  description: Note says something about an object, a file or a resource.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    line:
+                      format: int32
+                      type: integer
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    path:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              driftCount:
+                description: DriftCount counts the differences that the direction
+                  leaves alone.
+                format: int32
+                type: integer
+              failureCount:
+                format: int32
+                type: integer
+              failures:
+                items:
+                  description: Note says something about an object, a file or a resource.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    line:
+                      format: int32
+                      type: integer
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    path:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              heldDeletionCount:
+                format: int32
+                type: integer
+              heldDeletions:
+                items:
+                  description: Note says something about an object, a file or a resource.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    line:
+                      format: int32
+                      type: integer
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    path:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              heldDeletionsID:
+                description: HeldDeletionsID names this very set of held deletions,
+                  so that an approval covers no other.
+                type: string
+              helmCount:
+                description: HelmCount counts the objects left out because Helm installed
+                  them.
+                format: int32
+                type: integer
+              mirrorOnlyCount:
+                description: MirrorOnlyCount counts the objects that are never applied
+                  because Flux or Argo CD applies them.
+                format: int32
+                type: integer
+              objectCount:
+                description: ObjectCount counts the selected objects in the cluster.
+                format: int32
+                type: integer
+              observedGeneration:
+                format: int64
+                type: integer
+              pendingCount:
+                description: PendingCount counts the changes that have yet to reach
+                  the other side.
+                format: int32
+                type: integer
+              plan:
+                description: Plan lists what a dry run or a suspended target would
+                  do.
+                items:
+                  description: Note says something about an object, a file or a resource.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    line:
+                      format: int32
+                      type: integer
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    path:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              skipped:
+                description: Skipped lists what is left alone on purpose, and why.
+                items:
+                  description: Note says something about an object, a file or a resource.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    line:
+                      format: int32
+                      type: integer
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    path:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              skippedCount:
+                format: int32
+                type: integer
+              syncedCommit:
+                description: SyncedCommit is the last commit that was compared with
+                  the cluster.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/backflow-dev/backflow/internal/daemon"
+)
+
+func newRunCommand() *cobra.Command {
+	var kube kubeFlags
+	var o daemon.Options
+	var logLevel string
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the daemon",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var level slog.Level
+			if err := level.UnmarshalText([]byte(logLevel)); err != nil {
+				return err
+			}
+			slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
+			// The libraries narrate their start-up at info level; show that only when debugging.
+			libraries := logr.FromSlogHandler(slog.Default().Handler()).V(1)
+			log.SetLogger(libraries)
+			klog.SetLogger(libraries)
+
+			config, _, err := kube.load()
+			if err != nil {
+				return err
+			}
+			return daemon.Run(cmd.Context(), config, o)
+		},
+	}
+	kube.addCluster(cmd)
+	f := cmd.Flags()
+	f.StringVarP(&o.Namespace, "namespace", "n", "backflow-system", "the daemon's own namespace")
+	f.StringSliceVar(&o.Controllers, "controllers", daemon.ControllerNames(), "controllers to run")
+	f.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", `address for /metrics; "0" turns it off`)
+	f.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", `address for /healthz and /readyz; "0" turns it off`)
+	f.StringVar(&o.ReceiverAddress, "receiver-bind-address", ":9292", `address for push notices; "0" turns it off`)
+	f.BoolVar(&o.LeaderElect, "leader-elect", false, "write only while holding the lease, so that replicas can stand by")
+	f.BoolVar(&o.AllowInsecureHTTP, "allow-insecure-http", false, "allow http:// remotes, and credentials over them")
+	f.BoolVar(&o.AllowFileURLs, "allow-file-urls", false, "allow file:// remotes")
+	f.StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
+	return cmd
+}

@@ -1,0 +1,76 @@
+// Package daemon wires the controllers into one process.
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/backflow-dev/backflow/internal/scheme"
+)
+
+// shutdownGrace fits within a pod's default grace period of 30 seconds.
+const shutdownGrace = 25 * time.Second
+
+// Options are the flags of backflow run.
+type Options struct {
+	Namespace   string
+	Controllers []string
+	LeaderElect bool
+
+	MetricsAddress, ProbeAddress, ReceiverAddress string
+
+	AllowInsecureHTTP, AllowFileURLs bool
+}
+
+// Run serves until ctx ends or the lease is lost.
+func Run(ctx context.Context, config *rest.Config, o Options) error {
+	for _, name := range o.Controllers {
+		if !slices.Contains(ControllerNames(), name) {
+			return fmt.Errorf("--controllers: unknown controller %q; choose from %s", name, strings.Join(ControllerNames(), ", "))
+		}
+	}
+	mgr, err := manager.New(config, manager.Options{
+		Scheme:                        scheme.New(),
+		Cache:                         cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Client:                        client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
+		Metrics:                       metricsserver.Options{BindAddress: o.MetricsAddress},
+		HealthProbeBindAddress:        o.ProbeAddress,
+		LeaderElection:                o.LeaderElect,
+		LeaderElectionID:              "backflow",
+		LeaderElectionNamespace:       o.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		GracefulShutdownTimeout:       new(shutdownGrace),
+	})
+	if err != nil {
+		return err
+	}
+	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return err
+	}
+	if err := mgr.AddReadyzCheck("ping", healthz.Ping); err != nil {
+		return err
+	}
+	d := &daemon{Options: o, mgr: mgr}
+	for _, c := range controllers {
+		if !slices.Contains(o.Controllers, c.name) {
+			continue
+		}
+		if err := c.setup(d, ctx); err != nil {
+			return fmt.Errorf("starting the %s controller: %w", c.name, err)
+		}
+	}
+	slog.Info("backflow is running", "namespace", o.Namespace, "controllers", o.Controllers)
+	return mgr.Start(ctx)
+}

@@ -1,0 +1,98 @@
+package bed
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+)
+
+// Build compiles the backflow binary into dir and returns its path.
+func Build(dir string) (string, error) {
+	path := filepath.Join(dir, "backflow")
+	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", path, "./cmd/backflow")
+	cmd.Dir = Root()
+	_, err := output(cmd)
+	return path, err
+}
+
+// Daemon is a running backflow process.
+type Daemon struct {
+	// MetricsURL and ReceiverURL have no path.
+	MetricsURL, ReceiverURL string
+
+	cmd    *exec.Cmd
+	log    string
+	exited chan struct{}
+	err    error
+}
+
+// StartDaemon runs binary against the cluster, on free loopback ports. Later args override earlier ones.
+func (c *Cluster) StartDaemon(binary string, args ...string) (*Daemon, error) {
+	ports, err := FreeAddresses(2)
+	if err != nil {
+		return nil, err
+	}
+	log, err := os.CreateTemp(c.dir, "daemon-*.log")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = log.Close() }()
+	d := &Daemon{MetricsURL: "http://" + ports[0], ReceiverURL: "http://" + ports[1], log: log.Name(), exited: make(chan struct{})}
+	d.cmd = exec.Command(binary, append([]string{
+		"run", "--kubeconfig", c.Kubeconfig, "--health-probe-bind-address=0",
+		"--metrics-bind-address", ports[0], "--receiver-bind-address", ports[1],
+	}, args...)...)
+	// A killed daemon leaves its temporary files, so they go where Stop removes them.
+	d.cmd.Env = append(os.Environ(), "TMPDIR="+c.dir)
+	d.cmd.Stdout, d.cmd.Stderr = log, log
+	if err := d.cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		d.err = d.cmd.Wait()
+		close(d.exited)
+	}()
+	return d, nil
+}
+
+// PID returns the process id.
+func (d *Daemon) PID() int { return d.cmd.Process.Pid }
+
+// Log returns what the daemon has printed.
+func (d *Daemon) Log() string {
+	out, _ := os.ReadFile(d.log)
+	return string(out)
+}
+
+// Stop sends SIGTERM and waits for a clean exit.
+func (d *Daemon) Stop() error {
+	_ = d.cmd.Process.Signal(syscall.SIGTERM)
+	<-d.exited
+	if d.err != nil {
+		return fmt.Errorf("the daemon ended with %w:\n%s", d.err, d.Log())
+	}
+	return nil
+}
+
+// Kill ends the daemon as a crash would.
+func (d *Daemon) Kill() {
+	_ = d.cmd.Process.Kill()
+	<-d.exited
+}
+
+// FreeAddresses returns n distinct loopback addresses on which nothing listens.
+func FreeAddresses(n int) ([]string, error) {
+	addresses := make([]string, n)
+	for i := range addresses {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = l.Close() }()
+		addresses[i] = l.Addr().String()
+	}
+	return addresses, nil
+}
