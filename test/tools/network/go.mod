@@ -63,6 +63,7 @@ require (
 	github.com/spf13/cobra v1.10.2 // indirect
 	github.com/spf13/pflag v1.0.10 // indirect
 	github.com/x448/float16 v0.8.4 // indirect
+	gitlab.com/golang-commonmark/puny v0.0.0-20191124015043-9f83538fa04f // indirect
 	go.opentelemetry.io/auto/sdk v1.2.1 // indirect
 	go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp v0.69.0 // indirect
 	go.opentelemetry.io/otel v1.47.0 // indirect
@@ -114,3 +115,9 @@ require (
 )
 
 tool go.universe.tf/metallb/controller
+
+// Cilium asks for newer versions, with which MetalLB does not compile.
+replace (
+	github.com/mdlayher/arp => github.com/mdlayher/arp v0.0.0-20220221190821-c37aaafac7f9
+	github.com/mdlayher/ndp => github.com/mdlayher/ndp v0.0.0-20200602162440-17ab9e3e5567
+)
