@@ -46,6 +46,8 @@ type Object struct {
 	// server or others set survive, and only fields that Spec once had are removed.
 	Exclusive bool
 	Ours      Ours
+	// DryRun stops after the check, for objects that must change together or not at all.
+	DryRun bool
 }
 
 // RejectedError is the API server's refusal of a rendered object.
@@ -94,10 +96,10 @@ func (k *Kind) Write(ctx context.Context, want Object) (*unstructured.Unstructur
 	if err != nil || equality.Semantic.DeepEqual(next, live) {
 		return live, err
 	}
-	return k.checkAndSend(ctx, live, next)
+	return k.checkAndSend(ctx, live, next, want.DryRun)
 }
 
-func (k *Kind) checkAndSend(ctx context.Context, live, next *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (k *Kind) checkAndSend(ctx context.Context, live, next *unstructured.Unstructured, dryRun bool) (*unstructured.Unstructured, error) {
 	resource, err := k.Client(ctx, next.GetNamespace())
 	if err != nil {
 		return nil, err
@@ -110,6 +112,9 @@ func (k *Kind) checkAndSend(ctx context.Context, live, next *unstructured.Unstru
 	if equality.Semantic.DeepEqual(checked, live) {
 		// The only difference was what the server fills in.
 		return live, nil
+	}
+	if dryRun {
+		return checked, nil
 	}
 	written, err := send(ctx, resource, next)
 	return written, k.explain(next, err)
