@@ -1,0 +1,107 @@
+package manifest
+
+import (
+	"reflect"
+	"sort"
+)
+
+// Past this many pairs, items are aligned by content alone.
+const editMaxPairs = 1 << 20
+
+// editAlign returns for each new item the old one that it continues, or -1,
+// in rising order. Equal items are paired first, then those most alike; a
+// likeness of 0 forbids the pair.
+func editAlign(old, items []string, likeness func(i, j int) int) []int {
+	from := make([]int, len(items))
+	for j := range from {
+		from[j] = -1
+	}
+	head, oldEnd, end := 0, len(old), len(items)
+	for ; head < min(oldEnd, end) && old[head] == items[head]; head++ {
+		from[head] = head
+	}
+	for head < min(oldEnd, end) && old[oldEnd-1] == items[end-1] {
+		oldEnd, end = oldEnd-1, end-1
+		from[end] = oldEnd
+	}
+	rows, columns := oldEnd-head, end-head
+	if rows*columns > editMaxPairs {
+		editAlignLong(old[:oldEnd], items[:end], head, from)
+		return from
+	}
+	score := func(i, j int) int {
+		if old[head+i] == items[head+j] {
+			return editEqualScore
+		}
+		return likeness(head+i, head+j)
+	}
+	// best[i][j] is the highest total for the old items from i and the new ones from j.
+	best := make([][]int, rows+1)
+	for i := rows; i >= 0; i-- {
+		best[i] = make([]int, columns+1)
+		for j := columns - 1; j >= 0 && i < rows; j-- {
+			best[i][j] = max(best[i+1][j], best[i][j+1], best[i+1][j+1]+score(i, j))
+		}
+	}
+	for i, j := 0, 0; i < rows && j < columns; {
+		switch pair := score(i, j); {
+		case pair > 0 && best[i][j] == best[i+1][j+1]+pair:
+			from[head+j] = head + i
+			i, j = i+1, j+1
+		case best[i][j] == best[i+1][j]:
+			i++
+		default:
+			j++
+		}
+	}
+	return from
+}
+
+// editAlignLong pairs each item with the next equal one.
+func editAlignLong(old, items []string, head int, from []int) {
+	places := map[string][]int{}
+	for i := head; i < len(old); i++ {
+		places[old[i]] = append(places[old[i]], i)
+	}
+	for j, next := head, head; j < len(items); j++ {
+		equal := places[items[j]]
+		if at := sort.SearchInts(equal, next); at < len(equal) {
+			from[j], next = equal[at], equal[at]+1
+		}
+	}
+}
+
+const (
+	editEqualScore = 10_000
+	editNamedScore = 5_000
+)
+
+// editLikeness scores two items that differ: most for one name, then for shared fields.
+func editLikeness(a, b any) int {
+	was, _ := a.(map[string]any)
+	now, _ := b.(map[string]any)
+	score := 1
+	for key, value := range was {
+		other, shared := now[key]
+		switch {
+		case shared && reflect.DeepEqual(value, other):
+			score += 10
+		case shared:
+			score++
+		}
+	}
+	score = min(score, editNamedScore/10)
+	name, _ := was["name"].(string)
+	if key := KeyOf(was); name != "" && now["name"] == name || key.Name != "" && key == KeyOf(now) {
+		score += editNamedScore
+	}
+	return score
+}
+
+func editFingerprints(items []any) []string {
+	prints := make([]string, len(items))
+	for i, item := range items {
+		prints[i] = string(Pack(Object{"": item}))
+	}
+	return prints
+}
