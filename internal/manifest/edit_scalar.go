@@ -90,53 +90,51 @@ func editBlockHeader(line, old, text string, step int) string {
 	return header + strings.TrimLeft(line, "|+-123456789")
 }
 
-// foldedScalar replaces the run of words that differs, if it is within one paragraph.
+// foldedScalar edits word by word and keeps the folds. It cannot start a new paragraph.
 func (e *yamlEditor) foldedScalar(n *editNode, text string) (string, bool) {
-	old := n.Value
-	head, tail := 0, 0
-	for head < min(len(old), len(text)) && old[head] == text[head] {
-		head++
+	old, oldTail := editWords(n.Value)
+	words, tail := editWords(text)
+	if tail != oldTail {
+		return "", false
 	}
-	for tail < min(len(old), len(text))-head && old[len(old)-1-tail] == text[len(text)-1-tail] {
-		tail++
+	var b strings.Builder
+	pos := textLineEnd(e.text, n.body)
+	b.WriteString(e.text[n.body:pos])
+	spelt := make([]string, len(old)) // the white space before each word in the file
+	for i, word := range old {
+		start := skipYAMLSpace(e.text, pos)
+		spelt[i], pos = e.text[pos:start], editPassWords(e.text, start, word)
 	}
-	// Widen to the next visible byte on each side, which the file spells just once.
-	head = max(len(strings.TrimRight(old[:head], " \t\n"))-1, 0)
-	if suffix := strings.TrimLeft(old[len(old)-tail:], " \t\n"); suffix != "" {
-		tail = len(suffix) - 1
+	gap := func(word string) string { return word[:skipYAMLSpace(word, 0)] }
+	sameGap := func(i, j int) int {
+		if gap(old[i]) == gap(words[j]) {
+			return 1
+		}
+		return 0
 	}
-	was, now := old[head:len(old)-tail], text[head:len(text)-tail]
-	for _, words := range []string{was, now} {
-		if words == "" || strings.Contains(words, "\n") || strings.Trim(words, " \t") != words {
+	for i, from := range editAlign(old, words, sameGap) {
+		switch word := words[i]; {
+		case from >= 0:
+			b.WriteString(spelt[from] + word[len(gap(word)):])
+		case i > 0 && !strings.Contains(word, "\n"):
+			b.WriteString(word)
+		default:
 			return "", false
 		}
 	}
-	start := skipYAMLSpace(e.text, editPassWords(e.text, textLineEnd(e.text, n.body), old[:head]))
-	end := editPassWords(e.text, start, was)
-	if end > n.end || strings.HasSuffix(old, "\n") != strings.HasSuffix(text, "\n") {
-		return "", false
-	}
-	return e.text[n.body:start] + editKeepFolds(e.text[start:end], was, now) + e.text[end:n.end], true
+	return b.String() + e.text[min(pos, n.end):n.end], true
 }
 
-// editKeepFolds breaks now where spelt breaks was, at the same count of words.
-func editKeepFolds(spelt, was, now string) string {
-	if strings.Contains(was+now, "  ") || strings.Contains(was+now, "\t") {
-		return now
-	}
-	var b strings.Builder
-	pos := 0
-	for i, word := range strings.Split(now, " ") {
-		if next := skipYAMLSpace(spelt, pos); next > pos {
-			b.WriteString(spelt[pos:next])
-			pos = next
-		} else if i > 0 {
-			b.WriteByte(' ')
+// editWords cuts text into words, each with the white space before it, and the white space at its end.
+func editWords(text string) (words []string, tail string) {
+	for {
+		end := skipYAMLSpace(text, 0)
+		if end == len(text) {
+			return words, text
 		}
-		b.WriteString(word)
-		for pos < len(spelt) && !isYAMLSpace(spelt[pos]) {
-			pos++
+		for end < len(text) && !isYAMLSpace(text[end]) {
+			end++
 		}
+		words, text = append(words, text[:end]), text[end:]
 	}
-	return b.String()
 }

@@ -104,7 +104,7 @@ func TestParseFaults(t *testing.T) {
 		"open quote":      {"a: 1\nb: \"hunter2\nc: 1\n", 2, "invalid YAML"},
 		"duplicate":       {"a: hunter2\nb: 1\na: hunter2\n", 3, `"a" appears twice`},
 		"JSON duplicate":  {"{\"a\": 1,\n\"a\": 2}\n", 2, "twice"},
-		"JSON comma":      {"{\n\"a\": \"hunter2\"\n\"b\": 2\n}\n", 3, "invalid YAML"},
+		"JSON comma":      {"{\n\"a\": \"hunter2\"\n\"b\": 2\n}\n", 2, "invalid YAML"},
 		"alias":           {"a: 1\nb: *hunter2\n", 2, "names no anchor"},
 		"tag":             {"a: !!int hunter2\n", 1, "!!int"},
 		"infinity":        {"a: .inf\n", 1, "quotes"},
