@@ -1,0 +1,77 @@
+package manifest
+
+import (
+	"slices"
+	"strings"
+)
+
+func fixed(field string, value any) fieldDefault {
+	if n, ok := value.(int); ok {
+		value = int64(n)
+	}
+	return fieldDefault{field: field, value: value}
+}
+
+func derived(field string, derive func(parent Object) any) fieldDefault {
+	return fieldDefault{field: field, derive: derive}
+}
+
+// when limits a default to structs whose sibling field has one of the values, "" standing for none.
+func (d fieldDefault) when(sibling string, values ...string) fieldDefault {
+	return derived(d.field, func(parent Object) any {
+		if slices.Contains(values, stringAt(parent, sibling)) {
+			return d.value
+		}
+		return nil
+	})
+}
+
+func (d fieldDefault) unsent() fieldDefault {
+	d.neverSent = true
+	return d
+}
+
+func pullPolicyDefault(field, imageField string) fieldDefault {
+	return derived(field, func(parent Object) any {
+		name, _, pinned := strings.Cut(stringAt(parent, imageField), "@")
+		_, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")
+		// A name with capitals, like the placeholder IMAGE, does not parse and so has no tag at all.
+		_, repository, _ := strings.Cut(name, "/")
+		if repository == "" {
+			repository = name
+		}
+		if name != "" && repository == strings.ToLower(repository) && (tag == "latest" || !tagged && !pinned) {
+			return "Always"
+		}
+		return "IfNotPresent"
+	})
+}
+
+func externalTrafficPolicyDefault(spec Object) any {
+	switch stringAt(spec, "type") {
+	case "NodePort", "LoadBalancer":
+		return "Cluster"
+	case "", "ClusterIP":
+		if spec["externalIPs"] != nil {
+			return "Cluster"
+		}
+	}
+	return nil
+}
+
+func ipFamilyPolicyDefault(spec Object) any {
+	switch {
+	case spec["type"] == "ExternalName":
+		return nil
+	case spec["clusterIP"] == "None" && spec["selector"] == nil:
+		return "RequireDualStack"
+	}
+	return "SingleStack"
+}
+
+func policyTypesDefault(spec Object) any {
+	if spec["egress"] != nil {
+		return []any{"Ingress", "Egress"}
+	}
+	return []any{"Ingress"}
+}
