@@ -39,6 +39,9 @@ func (want Object) onto(live *unstructured.Unstructured) (*unstructured.Unstruct
 		next.SetOwnerReferences(append(others, *want.Owner))
 	}
 	if want.Exclusive {
+		maps.DeleteFunc(next.Object, func(key string, _ any) bool {
+			return !slices.Contains([]string{"apiVersion", "kind", "metadata", "status"}, key)
+		})
 		next.Object["spec"] = spec
 		return next, nil
 	}

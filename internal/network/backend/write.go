@@ -42,8 +42,8 @@ type Object struct {
 	Owner *metav1.OwnerReference
 	// Spec is anything that encodes as a JSON object.
 	Spec map[string]any
-	// Exclusive removes whatever else is in the spec. Otherwise the fields that the
-	// server or others set survive, and only fields that Spec once had are removed.
+	// Exclusive removes whatever else is in the spec, or beside it. Otherwise the fields
+	// that the server or others set survive, and only fields that Spec once had are removed.
 	Exclusive bool
 	Ours      Ours
 	// DryRun stops after the check, for objects that must change together or not at all.

@@ -1,0 +1,97 @@
+package lineage
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/metadata"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/backflow-dev/backflow/internal/network/securitygroup/pods"
+)
+
+const (
+	// maxChain ends a cycle of owner references.
+	maxChain      = 8
+	ownerLifetime = 30 * time.Second
+	maxOwners     = 4096
+)
+
+// owners walks owner chains. It reads on demand, so workloads need no watch, and
+// remembers briefly, so a workload's pods share one read.
+type owners struct {
+	client   metadata.Interface
+	mapper   meta.RESTMapper
+	recent   *cache.LRUExpireCache
+	inFlight singleflight.Group
+}
+
+// step is what reading one owner gave.
+type step struct {
+	next       pods.Owner
+	unreadable bool
+}
+
+func newOwners(client metadata.Interface, mapper meta.RESTMapper) *owners {
+	return &owners{client: client, mapper: mapper, recent: cache.NewLRUExpireCache(maxOwners)}
+}
+
+func (o *owners) chain(ctx context.Context, pod *pods.Pod) (chain, error) {
+	var c chain
+	for owner := pod.Owner; owner != (pods.Owner{}) && len(c.apps) < maxChain; {
+		c.apps = append(c.apps, owner.App)
+		s, err := o.step(ctx, pod.Namespace, owner)
+		if err != nil {
+			return chain{}, fmt.Errorf("reading owner %s: %w", owner.App, err)
+		}
+		owner, c.cut = s.next, s.unreadable
+	}
+	return c, nil
+}
+
+func (o *owners) step(ctx context.Context, namespace string, owner pods.Owner) (step, error) {
+	key := fmt.Sprintf("%s/%s/%s", namespace, owner.App, owner.UID)
+	result, err, _ := o.inFlight.Do(key, func() (any, error) {
+		if s, ok := o.recent.Get(key); ok {
+			return s, nil
+		}
+		s, err := o.read(ctx, namespace, owner)
+		if err == nil {
+			o.recent.Add(key, s, ownerLifetime)
+		}
+		return s, err
+	})
+	return result.(step), err
+}
+
+func (o *owners) read(ctx context.Context, namespace string, owner pods.Owner) (step, error) {
+	mapping, err := o.mapper.RESTMapping(schema.GroupKind{Group: owner.Group, Kind: owner.Kind})
+	if meta.IsNoMatchError(err) {
+		return step{unreadable: true}, nil
+	}
+	if err != nil {
+		return step{}, err
+	}
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		namespace = ""
+	}
+	obj, err := o.client.Resource(mapping.Resource).Namespace(namespace).Get(ctx, owner.Name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsForbidden(err):
+		// Usual for an operator's resource, and harmless unless what owns it is named.
+		log.FromContext(ctx).V(1).Info("An owner chain ends at an object that backflow may not read", "owner", owner.String())
+		return step{unreadable: true}, nil
+	case apierrors.IsNotFound(err), err == nil && obj.UID != owner.UID:
+		return step{unreadable: true}, nil
+	case err != nil:
+		return step{}, err
+	}
+	return step{next: pods.OwnerOf(obj)}, nil
+}
