@@ -4,18 +4,27 @@ import (
 	"context"
 
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/backflow-dev/backflow/internal/network/passthrough"
 )
 
 // daemon is what the controllers share.
 type daemon struct {
 	Options
 	mgr manager.Manager
+
+	passthrough         *passthrough.Source
+	securityGroupsSetUp bool
 }
 
 var controllers = []struct {
 	name  string
 	setup func(*daemon, context.Context) error
-}{}
+}{
+	{"securitygroup", (*daemon).setupSecurityGroups},
+	{"membership", (*daemon).setupSecurityGroups},
+	{"lineage", (*daemon).setupSecurityGroups},
+}
 
 // ControllerNames returns the values that --controllers takes.
 func ControllerNames() []string {

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/backflow-dev/backflow/internal/network/passthrough"
 	"github.com/backflow-dev/backflow/internal/scheme"
 )
 
@@ -32,6 +33,8 @@ type Options struct {
 	MetricsAddress, ProbeAddress, ReceiverAddress string
 
 	AllowInsecureHTTP, AllowFileURLs bool
+
+	PassthroughConfig string
 }
 
 // Run serves until ctx ends or the lease is lost.
@@ -63,6 +66,12 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		return err
 	}
 	d := &daemon{Options: o, mgr: mgr}
+	if d.passthrough, err = passthrough.Load(o.PassthroughConfig); err != nil {
+		return err
+	}
+	if err := mgr.Add(d.passthrough); err != nil {
+		return err
+	}
 	for _, c := range controllers {
 		if !slices.Contains(o.Controllers, c.name) {
 			continue

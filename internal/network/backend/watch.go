@@ -86,7 +86,11 @@ func (k *Kind) run(ctx context.Context, log logr.Logger) {
 		if ctx.Err() != nil || last != nil && last.err != nil && last.err.Error() == err.Error() {
 			return
 		}
-		log.Info("Cannot watch a backend's objects, and will keep trying", "cause", err.Error())
+		if IsUnavailable(err) {
+			log.Info("Waiting for a backend's CRD")
+		} else {
+			log.Error(err, "Cannot watch a backend's objects, and will keep trying")
+		}
 		k.publish(&state{err: err})
 	}, discoveryInterval)
 }
