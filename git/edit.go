@@ -1,0 +1,129 @@
+package git
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// Change writes or deletes one file.
+type Change struct {
+	Path    string
+	Content []byte
+	Delete  bool
+}
+
+// With returns an uncommitted snapshot with the changes made. Of two changes to one
+// path the later wins, and deleting what is absent does nothing.
+func (s *Snapshot) With(changes []Change) (*Snapshot, error) {
+	for _, c := range changes {
+		if err := checkFilePath(c.Path); err != nil {
+			return nil, err
+		}
+	}
+	// Whole paths in byte order are in the order of Git's trees.
+	sorted := slices.Clone(changes)
+	slices.Reverse(sorted)
+	slices.SortStableFunc(sorted, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	sorted = slices.CompactFunc(sorted, func(a, b Change) bool { return a.Path == b.Path })
+
+	root, err := s.store.editTree(s.tree, "", sorted)
+	if err != nil {
+		return nil, err
+	}
+	return &Snapshot{store: s.store, tree: root, base: s.base}, nil
+}
+
+// editTree applies sorted changes, which all lie under prefix, to that folder.
+func (s *Store) editTree(hash Hash, prefix string, changes []Change) (Hash, error) {
+	old, err := s.tree(hash)
+	if err != nil {
+		return Hash{}, err
+	}
+	edited := &tree{raw: make([]byte, 0, len(old.raw)+128), ends: make([]int32, 0, old.len()+1)}
+	next := 0
+	for rest := changes; len(rest) > 0; {
+		name, _, isDir := strings.Cut(rest[0].Path[len(prefix):], "/")
+		at, exists := old.search([]byte(name), isDir)
+		edited.appendRange(old, next, at)
+		var entry treeEntry
+		if next = at; exists {
+			entry, next = old.entry(at), at+1
+		}
+		count := 1
+		if isDir {
+			below := prefix + name + "/"
+			for count < len(rest) && strings.HasPrefix(rest[count].Path, below) {
+				count++
+			}
+			entry, err = s.editFolder(entry, name, below, rest[:count])
+		} else {
+			entry, err = s.editFile(entry, name, rest[0])
+		}
+		if err != nil {
+			return Hash{}, err
+		}
+		edited.appendEntry(entry)
+		rest = rest[count:]
+	}
+	edited.appendRange(old, next, old.len())
+
+	if err := checkClashes(edited, prefix, changes); err != nil {
+		return Hash{}, err
+	}
+	if hash, err = s.put(plumbing.TreeObject, edited.raw); err == nil {
+		s.trees.add(hash, edited)
+	}
+	return hash, err
+}
+
+func (s *Store) editFolder(old treeEntry, name, prefix string, changes []Change) (treeEntry, error) {
+	hash, err := s.editTree(old.subtree(), prefix, changes)
+	if err != nil || hash == emptyTree {
+		return nil, err
+	}
+	return newTreeEntry(modeDir, name, hash), nil
+}
+
+func (s *Store) editFile(old treeEntry, name string, c Change) (treeEntry, error) {
+	mode := modeFile
+	if old != nil {
+		if old.kind() != File {
+			return nil, inTheWay(c.Path, c.Path, old.kind())
+		}
+		mode = string(old.mode())
+	}
+	if c.Delete {
+		return nil, nil
+	}
+	hash, err := s.put(plumbing.BlobObject, c.Content)
+	return newTreeEntry(mode, name, hash), err
+}
+
+// checkClashes refuses a write that left one name as both a folder and something else.
+func checkClashes(t *tree, prefix string, changes []Change) error {
+	for _, c := range changes {
+		name, _, isDir := strings.Cut(c.Path[len(prefix):], "/")
+		if i, clash := t.search([]byte(name), !isDir); clash && !c.Delete {
+			return inTheWay(c.Path, prefix+name, t.entry(i).kind())
+		}
+	}
+	return nil
+}
+
+//nolint:gosec // Trees are far smaller than 2 GiB.
+func (t *tree) appendRange(from *tree, first, end int) {
+	shift := int32(len(t.raw) - from.start(first))
+	t.raw = append(t.raw, from.raw[from.start(first):from.start(end)]...)
+	for _, offset := range from.ends[first:end] {
+		t.ends = append(t.ends, offset+shift)
+	}
+}
+
+func (t *tree) appendEntry(e treeEntry) {
+	if e != nil {
+		t.raw = append(t.raw, e...)
+		t.ends = append(t.ends, int32(len(t.raw))) //nolint:gosec // Trees are far smaller than 2 GiB.
+	}
+}

@@ -1,0 +1,38 @@
+package git
+
+import (
+	"errors"
+	"strings"
+	"unicode"
+)
+
+var (
+	// ErrInsecureTransport means that the Policy does not allow the URL's scheme.
+	ErrInsecureTransport = errors.New("insecure transport")
+	// ErrStale means that the branch is no longer where the caller saw it.
+	ErrStale = errors.New("the branch has moved")
+	// ErrTooLarge means that a file or a fetch is past its limit.
+	ErrTooLarge = errors.New("too large")
+	// ErrNotWritable means that a path is invalid, or that something is in its way.
+	ErrNotWritable = errors.New("not writable")
+)
+
+// RejectedError is a push that the server understood and refused.
+type RejectedError struct {
+	Reason string // the server's verdict, such as "pre-receive hook declined"
+	Output string // what its hooks printed
+}
+
+func (e *RejectedError) Error() string {
+	if e.Output == "" {
+		return "push rejected: " + e.Reason
+	}
+	return "push rejected: " + e.Reason + ": " + e.Output
+}
+
+// oneLine turns every run of spaces, control characters and direction overrides into one space.
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, "\uFFFD"), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+	}), " ")
+}

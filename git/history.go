@@ -1,0 +1,108 @@
+package git
+
+import (
+	"context"
+	"math"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// History returns the commits from tip back to since, newest first along first parents,
+// without since and its ancestors, and at most limit of them. found reports whether since
+// is tip or an ancestor of it, through any parent, at most limit commits away.
+// It fetches only what the store lacks.
+func (s *Store) History(ctx context.Context, r *Remote, tip, since Hash, limit int) (commits []Commit, found bool, err error) {
+	if tip.IsZero() {
+		return nil, false, nil
+	}
+	if err := s.fetchUnlessHeld(ctx, r, tip); err != nil {
+		return nil, false, err
+	}
+	limit = min(max(limit, 0), math.MaxInt32-2*followDepth) // Servers count depth in 32 bits.
+	var line []Hash
+	for depth := 0; ; {
+		var gap int
+		line, found, gap = s.heldHistory(tip, since, limit)
+		// A gap that the last request covered stays: the server's own history ends there.
+		if gap == 0 || gap < depth {
+			break
+		}
+		depth = min(max(4*gap, followDepth), limit+1)
+		if err := s.fetchCommit(ctx, r, tip, depth); err != nil {
+			return nil, false, err
+		}
+	}
+	for _, hash := range line {
+		raw, err := s.read(hash, plumbing.CommitObject, maxParsed)
+		if err != nil {
+			return nil, false, err
+		}
+		c, err := parseCommit(raw)
+		if err != nil {
+			return nil, false, err
+		}
+		c.Hash = hash
+		commits = append(commits, c)
+	}
+	return commits, found, nil
+}
+
+// heldHistory answers from the store. If a missing commit could change the answer, gap is its distance from tip.
+func (s *Store) heldHistory(tip, since Hash, limit int) (line []Hash, found bool, gap int) {
+	var older map[Hash]bool
+	if !since.IsZero() {
+		result := s.search(tip, since, limit)
+		if found, gap = result.found, result.gap; found {
+			older, gap = map[Hash]bool{since: true}, 0
+		}
+	}
+	for at := tip; !at.IsZero() && !older[at] && len(line) < limit; at = s.commits[at].firstParent() {
+		if s.commits[at] == nil {
+			if gap == 0 {
+				gap = len(line)
+			}
+			break
+		}
+		// Past a merge, since may be on the other side, and the line then ends where the two forked.
+		if len(older) == 1 && len(s.commits[at].parents) > 1 {
+			older = s.search(since, Hash{}, math.MaxInt).seen
+		}
+		line = append(line, at)
+	}
+	return line, found, gap
+}
+
+type searchResult struct {
+	found bool
+	gap   int // the distance of the nearest commit that is not held, or 0
+	seen  map[Hash]bool
+}
+
+// search looks for a held commit among from and its ancestors, nearest first.
+func (s *Store) search(from, target Hash, limit int) searchResult {
+	result := searchResult{seen: map[Hash]bool{from: true}}
+	level := []Hash{from}
+	for distance := 0; len(level) > 0 && distance <= limit; distance++ {
+		var next []Hash
+		for _, hash := range level {
+			n := s.commits[hash]
+			if n == nil {
+				if result.gap == 0 {
+					result.gap = distance
+				}
+				continue
+			}
+			if hash == target {
+				result.found = true
+				return result
+			}
+			for _, parent := range n.parents {
+				if !result.seen[parent] {
+					result.seen[parent], next = true, append(next, parent)
+				}
+			}
+		}
+		level = next
+	}
+	return result
+}

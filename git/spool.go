@@ -1,0 +1,82 @@
+package git
+
+import (
+	"fmt"
+	"io"
+	"os"
+)
+
+const spoolBuffer = 64 << 10
+
+// spool is an append-only temporary file. A failed write loses nothing that was
+// accepted before, so a Store outlives a full disk.
+type spool struct {
+	file     *os.File
+	unlinked bool
+	flushed  int64
+	pending  []byte
+}
+
+func newSpool() (*spool, error) {
+	file, err := os.CreateTemp("", "backflow-objects-")
+	if err != nil {
+		return nil, fmt.Errorf("creating the object store: %w", err)
+	}
+	// Where an open file can be unlinked, not even a kill leaves it behind.
+	return &spool{file: file, unlinked: os.Remove(file.Name()) == nil}, nil
+}
+
+func (s *spool) size() int64 { return s.flushed + int64(len(s.pending)) }
+
+func (s *spool) Write(p []byte) (int, error) {
+	if len(s.pending)+len(p) > spoolBuffer {
+		if err := s.writeOut(s.pending); err != nil {
+			return 0, err
+		}
+		s.pending = s.pending[:0]
+	}
+	if len(p) <= spoolBuffer {
+		s.pending = append(s.pending, p...)
+	} else if err := s.writeOut(p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+func (s *spool) writeOut(p []byte) error {
+	if _, err := s.file.WriteAt(p, s.flushed); err != nil {
+		return fmt.Errorf("writing to the object store: %w", err)
+	}
+	s.flushed += int64(len(p))
+	return nil
+}
+
+func (s *spool) ReadAt(p []byte, offset int64) (n int, err error) {
+	if offset+int64(len(p)) > s.size() {
+		return 0, io.ErrUnexpectedEOF
+	}
+	if offset < s.flushed {
+		if n, err = s.file.ReadAt(p[:min(int64(len(p)), s.flushed-offset)], offset); err != nil {
+			return n, fmt.Errorf("reading the object store: %w", err)
+		}
+	}
+	return n + copy(p[n:], s.pending[max(0, offset-s.flushed):]), nil
+}
+
+// truncate drops everything past size.
+func (s *spool) truncate(size int64) {
+	if size >= s.flushed {
+		s.pending = s.pending[:size-s.flushed]
+		return
+	}
+	s.flushed, s.pending = size, s.pending[:0]
+	_ = s.file.Truncate(size) // Only to free space: later writes overwrite it anyway.
+}
+
+func (s *spool) close() error {
+	err := s.file.Close()
+	if !s.unlinked {
+		return os.Remove(s.file.Name())
+	}
+	return err
+}
