@@ -1,0 +1,50 @@
+package gitserver
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"time"
+)
+
+var pathQuoter = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// Commit makes a person's commit on the tip of a branch, or a root commit if there is no
+// such branch, and returns its hash. Like a person, it starts again when it loses a race.
+// Faults, hooks and counters do not apply to it.
+func (r *Repo) Commit(branch, message string, write map[string]string, remove ...string) (string, error) {
+	var changes strings.Builder
+	for _, path := range remove {
+		fmt.Fprintf(&changes, "D \"%s\"\n", pathQuoter.Replace(path))
+	}
+	for path, content := range write {
+		fmt.Fprintf(&changes, "M 100644 inline \"%s\"\ndata %d\n%s\n", pathQuoter.Replace(path), len(content), content)
+	}
+	for {
+		parent := r.Tip(branch)
+		commit, err := r.importCommit(parent, strings.TrimSuffix(message, "\n")+"\n", changes.String())
+		if err != nil {
+			return "", err
+		}
+		_, err = r.Git("-c", "core.filesRefLockTimeout=10000", "update-ref", "refs/heads/"+branch, commit, parent)
+		if err == nil {
+			return commit, nil
+		}
+		if r.Tip(branch) == parent {
+			return "", err
+		}
+	}
+}
+
+// importCommit writes a commit in one run of git, however many files it has, and leaves no ref.
+func (r *Repo) importCommit(parent, message, changes string) (string, error) {
+	scratch := "refs/scratch/" + rand.Text()
+	script := fmt.Sprintf("commit %s\nmark :1\ncommitter Test Person <person@example.com> %d +0000\ndata %d\n%s",
+		scratch, time.Now().Unix(), len(message), message)
+	if parent != "" {
+		script += "from " + parent + "\n"
+	}
+	script += changes + "\nget-mark :1\nreset " + scratch + "\n\n"
+	out, err := runGit(r.Dir, script, "fast-import", "--quiet")
+	return strings.TrimSpace(out), err
+}
