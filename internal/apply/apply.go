@@ -1,0 +1,123 @@
+// Package apply writes objects to the cluster. Every write carries the UID and
+// resourceVersion that its plan saw, so that it cannot overwrite a newer edit.
+package apply
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/manifest"
+)
+
+// FieldManager is backflow's name in managedFields.
+const FieldManager = "backflow"
+
+// ErrStale means that the object changed after it was planned.
+var ErrStale = errors.New("the object changed in the cluster meanwhile")
+
+// Request is one write.
+type Request struct {
+	Name   string
+	Schema *manifest.Schema
+	// UID, ResourceVersion and Intent are what the plan saw. All are empty for a new object.
+	UID             types.UID
+	ResourceVersion string
+	Intent          manifest.Content
+	Want            manifest.Content
+	// Masked fields keep their live values.
+	Masked []manifest.Path
+	// Mark is the value of the applied annotation.
+	Mark   string
+	DryRun bool
+}
+
+// Write creates or changes the object, and returns the server's answer.
+func Write(ctx context.Context, client dynamic.ResourceInterface, r Request) (*unstructured.Unstructured, error) {
+	var result *unstructured.Unstructured
+	var err error
+	if r.UID == "" {
+		result, err = create(ctx, client, r)
+	} else if result, err = change(ctx, client, r); apierrors.IsNotFound(err) {
+		return nil, ErrStale
+	}
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		return nil, ErrStale
+	}
+	return result, err
+}
+
+// Delete removes the object that the plan saw.
+func Delete(ctx context.Context, client dynamic.ResourceInterface, r Request) error {
+	err := client.Delete(ctx, r.Name, metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: &r.UID, ResourceVersion: &r.ResourceVersion},
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	})
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil
+	case apierrors.IsConflict(err):
+		return ErrStale
+	default:
+		return err
+	}
+}
+
+func create(ctx context.Context, client dynamic.ResourceInterface, r Request) (*unstructured.Unstructured, error) {
+	return client.Create(ctx, r.stamp(r.Schema.Normalize(r.Want.Object())), metav1.CreateOptions{
+		FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict, DryRun: r.dryRun(),
+	})
+}
+
+// change uses server-side apply where that can do the job. It cannot remove a
+// field or a list item that another manager owns, nor a default, and it drops a
+// masked field that we once set. One merge patch does those, as atomically.
+func change(ctx context.Context, client dynamic.ResourceInterface, r Request) (*unstructured.Unstructured, error) {
+	from := manifest.Mask(r.Schema.Complete(r.Intent.Object()), r.Masked)
+	to := manifest.Mask(r.Schema.Complete(r.Want.Object()), r.Masked)
+	options := metav1.PatchOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict, DryRun: r.dryRun()}
+
+	if len(r.Masked) == 0 && !slices.ContainsFunc(r.Schema.Diff(from, to), needsPatch) {
+		options.Force = new(true)
+		return client.Patch(ctx, r.Name, types.ApplyPatchType, []byte(manifest.Pack(r.stamp(to).Object)), options)
+	}
+	live, err := client.Get(ctx, r.Name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	if live.GetResourceVersion() != r.ResourceVersion {
+		return nil, ErrStale
+	}
+	want := manifest.Restore(r.Schema.Carry(live.Object, from, to), live.Object, r.Masked)
+	patch := r.stamp(mergePatch(live.Object, r.stamp(want).Object))
+	return client.Patch(ctx, r.Name, types.MergePatchType, []byte(manifest.Pack(patch.Object)), options)
+}
+
+func needsPatch(c manifest.Change) bool {
+	_, wasList := c.From.([]any)
+	return c.Removed || wasList
+}
+
+// stamp returns a copy of o with the mark and the preconditions.
+func (r Request) stamp(o manifest.Object) *unstructured.Unstructured {
+	u := &unstructured.Unstructured{Object: manifest.Pack(o).Object()}
+	// A document whose annotations are no map is left for the server to refuse.
+	_ = unstructured.SetNestedField(u.Object, r.Mark, "metadata", "annotations", v1alpha1.AnnotationApplied)
+	u.SetUID(r.UID)
+	u.SetResourceVersion(r.ResourceVersion)
+	return u
+}
+
+func (r Request) dryRun() []string {
+	if r.DryRun {
+		return []string{metav1.DryRunAll}
+	}
+	return nil
+}

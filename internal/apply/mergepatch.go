@@ -1,0 +1,29 @@
+package apply
+
+import (
+	"reflect"
+
+	"github.com/backflow-dev/backflow/internal/manifest"
+)
+
+// mergePatch returns the JSON merge patch (RFC 7386) from one object to another.
+// Working on the decoded values keeps 64-bit integers exact.
+func mergePatch(from, to manifest.Object) manifest.Object {
+	patch := manifest.Object{}
+	for name := range from {
+		if _, kept := to[name]; !kept {
+			patch[name] = nil
+		}
+	}
+	for name, value := range to {
+		if reflect.DeepEqual(from[name], value) {
+			continue
+		}
+		was, wasMap := from[name].(map[string]any)
+		if is, isMap := value.(map[string]any); isMap && wasMap {
+			value = mergePatch(was, is)
+		}
+		patch[name] = value
+	}
+	return patch
+}

@@ -1,0 +1,128 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/backflow-dev/backflow/internal/manifest"
+)
+
+// version is an object in the form in which the sides are compared: normalized and masked.
+type version struct {
+	object  manifest.Object
+	content manifest.Content
+}
+
+func newVersion(o manifest.Object) version { return version{o, manifest.Pack(o)} }
+
+func (v version) same(other version) bool { return v.content == other.content }
+
+func (v version) digest() string { return fmt.Sprintf("%.8x ", sha256.Sum256([]byte(v.content))) }
+
+func (in Input) read(c manifest.Content) version {
+	if c == "" {
+		return version{}
+	}
+	return newVersion(manifest.Mask(in.Schema.Normalize(c.Object()), in.Masked))
+}
+
+// base keeps a cluster half only where it says more than the document.
+func (in Input) base(doc manifest.Content, cluster version) Base {
+	if doc == cluster.content || in.read(doc).same(cluster) {
+		return Agreed(doc)
+	}
+	return Base{Git: doc, Cluster: cluster.content}
+}
+
+// spell returns doc changed to mean want, with its spelling and its masked fields kept.
+func (in Input) spell(doc manifest.Content, want version) manifest.Content {
+	if doc == "" {
+		return want.content
+	}
+	raw := doc.Object()
+	unmasked := manifest.Restore(want.object, in.Schema.Normalize(raw), in.Masked)
+	return manifest.Pack(in.Schema.Respell(raw, unmasked))
+}
+
+type comparison struct {
+	Input
+	git, cluster, gitBase, clusterBase version
+}
+
+func compare(in Input) comparison {
+	c := comparison{Input: in, git: in.read(in.Git), cluster: in.read(in.Cluster)}
+	if c.gitBase = c.git; in.Base.Git != in.Git {
+		c.gitBase = in.read(in.Base.Git)
+	}
+	if c.clusterBase = c.gitBase; in.Base.Cluster != in.Base.Git {
+		c.clusterBase = in.read(in.Base.Cluster)
+	}
+	return c
+}
+
+func (c comparison) hasBase() bool        { return c.Base.Git != "" }
+func (c comparison) gitChanged() bool     { return !c.git.same(c.gitBase) }
+func (c comparison) clusterChanged() bool { return !c.cluster.same(c.clusterBase) }
+
+// winner is the side that a conflict goes to. A one-way target has no conflicts.
+func (c comparison) winner() Preference {
+	switch {
+	case !c.ToCluster:
+		return PreferCluster
+	case !c.ToGit:
+		return PreferGit
+	default:
+		return c.OnConflict
+	}
+}
+
+func (c comparison) withClusterChanges(onto version) version {
+	return c.carry(onto, c.clusterBase, c.cluster)
+}
+
+func (c comparison) withGitChanges(onto version) version { return c.carry(onto, c.gitBase, c.git) }
+
+func (c comparison) carry(onto, from, to version) version {
+	if onto.same(from) {
+		return to
+	}
+	return newVersion(c.Schema.Normalize(c.Schema.Carry(onto.object, from.object, to.object)))
+}
+
+func (c comparison) fields(paths []manifest.Path) []Field {
+	sides := [3]manifest.Object{}
+	for i, v := range []version{c.gitBase, c.git, c.cluster} {
+		if v.object != nil {
+			sides[i] = c.Schema.Complete(v.object)
+		}
+	}
+	fields := make([]Field, len(paths))
+	for i, path := range paths {
+		fields[i].Path = path
+		fields[i].Base, _ = manifest.Lookup(sides[0], path)
+		fields[i].Git, _ = manifest.Lookup(sides[1], path)
+		fields[i].Cluster, _ = manifest.Lookup(sides[2], path)
+	}
+	return fields
+}
+
+func (c comparison) differences(from, to version) []manifest.Path {
+	var paths []manifest.Path
+	for _, change := range c.Schema.Diff(from.object, to.object) {
+		paths = append(paths, change.Path)
+	}
+	return paths
+}
+
+const maxPassed = 8
+
+// passing returns the base with the current document noted as seen.
+func (c comparison) passing() Base {
+	b, digest := c.Base, c.git.digest()
+	if !strings.Contains(b.Passed, digest) {
+		b.Passed += digest
+		b.Passed = b.Passed[max(0, len(b.Passed)-maxPassed*len(digest)):]
+	}
+	return b
+}

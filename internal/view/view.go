@@ -1,0 +1,225 @@
+// Package view is the cluster as one target sees it: the objects in its scope,
+// read and written with its identity.
+package view
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/scope"
+	"github.com/backflow-dev/backflow/internal/watch"
+)
+
+// Past this many namespaces, one cluster-wide watch is tried before one per namespace.
+const fewNamespaces = 4
+
+// Standing says whether a key can be planned.
+type Standing int
+
+// The standings.
+const (
+	// Known means that Live is the object, or that there is none.
+	Known Standing = iota
+	// Unknown means that the object cannot be read for now.
+	Unknown
+	// Outside means that no rule covers the kind or the namespace.
+	Outside
+	// Unserved means that the cluster has no such kind at that version.
+	Unserved
+	// NoNamespace means that a document needs a namespace and has none.
+	NoNamespace
+	// Secret means that the object is left alone because its values would reach Git.
+	Secret
+)
+
+// Sight is what is known of one key.
+type Sight struct {
+	Key      manifest.Key
+	Standing Standing
+	Resource watch.Resource
+	Schema   *manifest.Schema
+	Live     *watch.Object
+
+	stream *watch.Stream
+}
+
+type source struct {
+	resource  watch.Resource
+	namespace string
+}
+
+// View is used by one goroutine, except that writes may run side by side.
+type View struct {
+	hub      *watch.Hub
+	identity watch.Identity
+	client   dynamic.Interface
+	daemon   dynamic.Interface
+	listener watch.Listener
+
+	scope   *scope.Scope
+	api     *watch.API
+	streams map[source]*watch.Stream
+	// narrow holds the resources that the identity may not watch in all namespaces.
+	narrow map[watch.Resource]bool
+	// otherVersions holds those that some document uses instead of the preferred one.
+	otherVersions map[watch.Resource]bool
+}
+
+// New returns a view that watches nothing until Refresh.
+func New(hub *watch.Hub, identity watch.Identity, listener watch.Listener) (*View, error) {
+	client, err1 := hub.Client(identity)
+	daemon, err2 := hub.Client("")
+	return &View{
+		hub: hub, identity: identity, client: client, daemon: daemon, listener: listener,
+		narrow: map[watch.Resource]bool{}, otherVersions: map[watch.Resource]bool{},
+	}, errors.Join(err1, err2)
+}
+
+// Refresh brings the watches in line with the scope and with discovery. It
+// reports whether anything may now stand differently.
+func (v *View) Refresh(s *scope.Scope) bool {
+	changed := s != v.scope || v.hub.API() != v.api
+	for src, stream := range v.streams {
+		if src.namespace == "" && src.resource.Namespaced && apierrors.IsForbidden(stream.Err()) {
+			v.narrow[src.resource], changed = true, true
+		}
+	}
+	if changed {
+		v.scope, v.api = s, v.hub.API()
+		v.subscribe()
+	}
+	return changed
+}
+
+func (v *View) subscribe() {
+	resources := v.api.Resources()
+	for r := range v.otherVersions {
+		if served, _ := v.api.Find(r.Group, r.Version, r.Kind); served == r {
+			resources = append(resources, r)
+		}
+	}
+	streams := map[source]*watch.Stream{}
+	for _, r := range resources {
+		if !v.scope.Watches(r) || isSecret(r) {
+			continue
+		}
+		namespaces := v.scope.Namespaces
+		if v.wide(r) {
+			namespaces = []string{""}
+		}
+		for _, namespace := range namespaces {
+			streams[source{r, namespace}] = v.hub.Subscribe(v.identity, v.client, r, namespace, v.listener)
+		}
+	}
+	for src, stream := range v.streams {
+		if streams[src] == nil {
+			v.hub.Unsubscribe(stream, v.listener)
+		}
+	}
+	v.streams = streams
+}
+
+func (v *View) wide(r watch.Resource) bool {
+	return !r.Namespaced || len(v.scope.Namespaces) > fewNamespaces && !v.narrow[r]
+}
+
+func isSecret(r watch.Resource) bool { return manifest.Key{Group: r.Group, Kind: r.Kind}.IsSecret() }
+
+// Close ends the watches that no other target uses.
+func (v *View) Close() {
+	for _, stream := range v.streams {
+		v.hub.Unsubscribe(stream, v.listener)
+	}
+	v.streams = nil
+}
+
+// Started reports whether every first list has ended, well or badly.
+func (v *View) Started() bool {
+	for _, stream := range v.streams {
+		if errors.Is(stream.Err(), watch.ErrStarting) {
+			return false
+		}
+	}
+	return true
+}
+
+// Locate gives a document's key the namespace that the cluster would.
+func (v *View) Locate(key manifest.Key) manifest.Key {
+	if r, served := v.api.Find(key.Group, "", key.Kind); served && r.Namespaced {
+		key.Namespace = cmp.Or(key.Namespace, v.scope.DefaultNamespace)
+	} else if served {
+		key.Namespace = ""
+	}
+	return key
+}
+
+// Keys returns the key of every live object in the target's namespaces.
+func (v *View) Keys() []manifest.Key {
+	var keys []manifest.Key
+	for src, stream := range v.streams {
+		for _, key := range stream.Keys() {
+			if !src.resource.Namespaced || v.scope.HasNamespace(key.Namespace) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return keys
+}
+
+// Look returns the object as an API version shows it; the preferred one if version is empty.
+func (v *View) Look(key manifest.Key, version string) Sight {
+	r, served := v.api.Find(key.Group, version, key.Kind)
+	sight := Sight{Key: key, Resource: r}
+	switch {
+	case !served && slices.Contains(v.api.Failed, key.Group):
+		sight.Standing = Unknown
+	case !served:
+		sight.Standing = Unserved
+	case !v.scope.Watches(r):
+		sight.Standing = Outside
+	case r.Namespaced && key.Namespace == "":
+		sight.Standing = NoNamespace
+	case r.Namespaced && !v.scope.HasNamespace(key.Namespace):
+		sight.Standing = Outside
+	case isSecret(r):
+		sight.Standing = Secret
+	default:
+		sight.stream = v.stream(r, key.Namespace)
+		var err error
+		if sight.Live, err = sight.stream.Get(key); err != nil {
+			sight.Standing = Unknown
+		}
+		sight.Schema = sight.stream.Schema()
+	}
+	return sight
+}
+
+func (v *View) stream(r watch.Resource, namespace string) *watch.Stream {
+	if v.wide(r) {
+		namespace = ""
+	}
+	if v.streams[source{r, namespace}] == nil {
+		v.otherVersions[r] = true
+		v.subscribe()
+	}
+	return v.streams[source{r, namespace}]
+}
+
+// CatchUp returns once the view holds every write that ended before the call.
+func (v *View) CatchUp(ctx context.Context) error {
+	for _, stream := range v.streams {
+		// A stream that fails is in status already, and nothing of it is planned.
+		if stream.Err() == nil {
+			if err := stream.CatchUp(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+package view
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/backflow-dev/backflow/internal/apply"
+	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/watch"
+)
+
+// requestTimeout leaves room for admission webhooks, which may take 30 seconds.
+const requestTimeout = 45 * time.Second
+
+var (
+	namespaces  = schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
+	crds        = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+	apiServices = schema.GroupVersionResource{Group: "apiregistration.k8s.io", Version: "v1", Resource: "apiservices"}
+)
+
+// Write is one change to the object of a Sight.
+type Write struct {
+	Want   manifest.Content
+	Masked []manifest.Path
+	Mark   string
+	DryRun bool
+}
+
+func (v *View) resource(s Sight) dynamic.ResourceInterface {
+	return v.client.Resource(s.Resource.GVR()).Namespace(s.Key.Namespace)
+}
+
+func request(s Sight, w Write) apply.Request {
+	r := apply.Request{Name: s.Key.Name, Schema: s.Schema, Want: w.Want, Masked: w.Masked, Mark: w.Mark, DryRun: w.DryRun}
+	if s.Live != nil {
+		r.UID, r.ResourceVersion, r.Intent = s.Live.UID, s.Live.ResourceVersion, s.Live.Intent
+	}
+	return r
+}
+
+// Apply creates or changes the object, and returns what the server made of it.
+// After apply.ErrStale, Look gives a newer copy.
+func (v *View) Apply(ctx context.Context, s Sight, w Write) (*watch.Object, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	result, err := apply.Write(ctx, v.resource(s), request(s, w))
+	if err != nil {
+		return nil, v.explain(ctx, s, err)
+	}
+	if w.DryRun {
+		return watch.Summarize(result, s.Schema), nil
+	}
+	return s.stream.Observe(result), nil
+}
+
+// Delete removes the object.
+func (v *View) Delete(ctx context.Context, s Sight) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	return v.explain(ctx, s, apply.Delete(ctx, v.resource(s), request(s, Write{})))
+}
+
+func (v *View) explain(ctx context.Context, s Sight, err error) error {
+	if errors.Is(err, apply.ErrStale) {
+		_, _ = v.reread(ctx, s)
+	}
+	return err
+}
+
+// reread lists by name, so that list and watch are all that a mirror needs.
+func (v *View) reread(ctx context.Context, s Sight) (exists bool, err error) {
+	list, err := v.resource(s).List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", s.Key.Name).String()})
+	if err != nil || len(list.Items) == 0 {
+		return false, err
+	}
+	s.stream.Observe(&list.Items[0])
+	return true, nil
+}
+
+// Absence says why a watch no longer has an object.
+type Absence int
+
+// The absences.
+const (
+	// Deleted means that someone deleted this very object.
+	Deleted Absence = iota
+	// Present means that the watch is behind.
+	Present
+	// WithItsKind means that its CRD is being removed.
+	WithItsKind
+	// WithItsNamespace means that its namespace is being removed.
+	WithItsNamespace
+)
+
+// WhyAbsent asks the server, not a cache.
+func (v *View) WhyAbsent(ctx context.Context, s Sight) (Absence, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if exists, err := v.reread(ctx, s); apierrors.IsNotFound(err) {
+		return WithItsKind, nil
+	} else if exists || err != nil {
+		return Present, err
+	}
+	if going, err := v.kindGoing(ctx, s.Resource); going || err != nil {
+		return WithItsKind, err
+	}
+	if !s.Resource.Namespaced {
+		return Deleted, nil
+	}
+	namespace, err := v.daemon.Resource(namespaces).Get(ctx, s.Key.Namespace, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && namespace.GetDeletionTimestamp() != nil {
+		return WithItsNamespace, nil
+	}
+	return Deleted, err
+}
+
+func (v *View) kindGoing(ctx context.Context, r watch.Resource) (bool, error) {
+	if clientgoscheme.Scheme.IsGroupRegistered(r.Group) || r.Group == crds.Group || r.Group == apiServices.Group {
+		return false, nil
+	}
+	crd, err := v.daemon.Resource(crds).Get(ctx, r.String(), metav1.GetOptions{})
+	if !apierrors.IsNotFound(err) {
+		return err == nil && crd.GetDeletionTimestamp() != nil, err
+	}
+	// Without a CRD, only an aggregated API still serves the kind.
+	service, err := v.daemon.Resource(apiServices).Get(ctx, r.Version+"."+r.Group, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return true, nil
+	}
+	return err == nil && service.GetLabels()["kube-aggregator.kubernetes.io/automanaged"] != "", err
+}

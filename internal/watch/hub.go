@@ -1,0 +1,119 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/backflow-dev/backflow/internal/manifest"
+)
+
+// Identity is the user name to impersonate. The empty one is the daemon's own.
+type Identity string
+
+// ServiceAccount returns the identity of a ServiceAccount.
+func ServiceAccount(namespace, name string) Identity {
+	return Identity("system:serviceaccount:" + namespace + ":" + name)
+}
+
+type streamID struct {
+	identity  Identity
+	resource  Resource
+	namespace string
+}
+
+// Hub shares streams between the targets of one identity.
+type Hub struct {
+	*Catalog
+	config *rest.Config
+
+	mu      sync.Mutex
+	streams map[streamID]*Stream
+}
+
+// NewHub returns a hub with no streams.
+func NewHub(config *rest.Config) (*Hub, error) {
+	catalog, err := NewCatalog(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Hub{Catalog: catalog, config: config, streams: map[streamID]*Stream{}}, nil
+}
+
+// Client returns a client that acts as identity. All of them share one connection.
+func (h *Hub) Client(identity Identity) (dynamic.Interface, error) {
+	config := rest.CopyConfig(h.config)
+	if identity != "" {
+		config.Impersonate = rest.ImpersonationConfig{UserName: string(identity)}
+	}
+	return dynamic.NewForConfig(config)
+}
+
+// Subscribe returns the stream of a resource in one namespace, or in all if
+// that is empty. client must be the identity's.
+func (h *Hub) Subscribe(identity Identity, client dynamic.Interface, r Resource, namespace string, l Listener) *Stream {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	id := streamID{identity, r, namespace}
+	s := h.streams[id]
+	if s == nil {
+		ctx, cancel := context.WithCancel(context.Background())
+		s = &Stream{
+			Resource: r, id: id, client: client.Resource(r.GVR()).Namespace(namespace), catalog: h.Catalog,
+			cancel: cancel, recheck: make(chan struct{}, 1), err: ErrStarting,
+			objects: map[manifest.Key]*Object{}, listeners: map[Listener]bool{},
+		}
+		h.streams[id] = s
+		defer func() { go s.run(ctx) }()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listeners[l] = true
+	return s
+}
+
+// Unsubscribe ends a stream when its last listener leaves.
+func (h *Hub) Unsubscribe(s *Stream, l Listener) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.listeners, l)
+	if len(s.listeners) == 0 {
+		s.cancel()
+		delete(h.streams, s.id)
+	}
+}
+
+// RecheckRights has every impersonated or failing stream prove its rights again.
+func (h *Hub) RecheckRights() {
+	for _, s := range h.all() {
+		if s.id.identity != "" || s.Err() != nil {
+			s.requestRecheck()
+		}
+	}
+}
+
+// Rediscover refreshes discovery and schemas, and relists the streams whose schema changed.
+func (h *Hub) Rediscover(ctx context.Context) error {
+	if err := errors.Join(h.Refresh(ctx), h.refreshSchemas(ctx)); err != nil {
+		return err
+	}
+	for _, s := range h.all() {
+		if schema, _ := h.Schema(ctx, s.Resource); schema != s.Schema() {
+			s.requestRecheck()
+		}
+	}
+	return nil
+}
+
+func (h *Hub) all() []*Stream {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.streams))
+}

@@ -1,0 +1,86 @@
+package watch
+
+import (
+	"maps"
+	"reflect"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/manifest"
+)
+
+// Object is what is kept of a live object. It never changes once made.
+type Object struct {
+	UID             types.UID
+	ResourceVersion string
+	// Intent is empty for an object that a controller owns.
+	Intent manifest.Content
+	// Maintained are the fields that controllers drive on this object.
+	Maintained []manifest.Path
+	Labels     labels.Set
+	Tool       manifest.Tool
+	// Applied and HoldUntil are the values of backflow's annotations.
+	Applied, HoldUntil string
+	// Manager is the field manager of the latest write, if that is known.
+	Manager                string
+	Generated, Terminating bool
+}
+
+// Summarize keeps what a plan needs of a live object.
+func Summarize(u *unstructured.Unstructured, schema *manifest.Schema) *Object {
+	o := &Object{UID: u.GetUID(), ResourceVersion: u.GetResourceVersion(), Generated: manifest.Generated(u.Object)}
+	// The default ServiceAccount is generated, but a document may still add to it.
+	if o.Generated && u.GetKind() != "ServiceAccount" {
+		return o
+	}
+	intent, maintained := schema.Intent(u.Object)
+	annotations := u.GetAnnotations()
+	o.Intent, o.Maintained = manifest.Pack(intent), maintained
+	o.Labels = u.GetLabels()
+	o.Tool = manifest.ManagedBy(u.Object)
+	o.Applied, o.HoldUntil = annotations[v1alpha1.AnnotationApplied], annotations[v1alpha1.AnnotationHoldUntil]
+	o.Manager = latestManager(u)
+	o.Terminating = u.GetDeletionTimestamp() != nil
+	return o
+}
+
+// latestManager gives no answer on a tie, as managedFields counts only whole seconds.
+func latestManager(u *unstructured.Unstructured) string {
+	field, _, _ := unstructured.NestedFieldNoCopy(u.Object, "metadata", "managedFields")
+	entries, _ := field.([]any)
+	var manager string
+	var latest time.Time
+	for _, e := range entries {
+		entry, _ := e.(map[string]any)
+		stamp, _ := entry["time"].(string)
+		name, _ := entry["manager"].(string)
+		at, err := time.Parse(time.RFC3339, stamp)
+		switch {
+		case err != nil || entry["subresource"] == "status":
+		case at.After(latest):
+			manager, latest = name, at
+		case at.Equal(latest) && name != manager:
+			manager = ""
+		}
+	}
+	return manager
+}
+
+// sameAs reports whether a plan would treat both alike, so that a change of status wakes no one.
+func (o *Object) sameAs(other *Object) bool {
+	return other != nil && o.UID == other.UID && o.Intent == other.Intent && o.Tool == other.Tool &&
+		o.HoldUntil == other.HoldUntil && o.Generated == other.Generated && o.Terminating == other.Terminating &&
+		maps.Equal(o.Labels, other.Labels) && reflect.DeepEqual(o.Maintained, other.Maintained)
+}
+
+// newer reports whether version a follows b. Versions that cannot be ordered, as
+// some aggregated APIs give, count as newer.
+func newer(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return err != nil || order > 0
+}
