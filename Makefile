@@ -2,7 +2,7 @@ PROGRAMS := go run ./test/cmd/programs
 CONTROLLER_GEN := go tool -modfile=test/tools/generate/go.mod controller-gen
 TEST_FLAGS ?=
 
-.PHONY: build test test-full demo bench generate lint servers
+.PHONY: build test test-full demo bench generate cilium-options lint servers
 
 build: ## Build bin/backflow.
 	go build -o bin/backflow ./cmd/backflow
@@ -16,6 +16,9 @@ test-full: servers ## Run the tests that need further programs.
 
 generate: ## Rewrite the generated files.
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=charts/backflow/crds
+
+cilium-options: ## Rewrite the tables of Cilium's agent options, one for each supported minor version.
+	go run ./test/cmd/ciliumoptions -dir internal/network/agentconfig/options v1.17.18 v1.18.17 v1.19.11 v1.20.5
 
 lint: ## Run go vet and golangci-lint.
 	go vet -tags full ./...
