@@ -48,6 +48,8 @@ func newRunCommand() *cobra.Command {
 	f.BoolVar(&o.LeaderElect, "leader-elect", false, "write only while holding the lease, so that replicas can stand by")
 	f.BoolVar(&o.AllowInsecureHTTP, "allow-insecure-http", false, "allow http:// remotes, and credentials over them")
 	f.BoolVar(&o.AllowFileURLs, "allow-file-urls", false, "allow file:// remotes")
+	f.StringVar(&o.MetalLBNamespace, "metallb-namespace", "metallb-system", "the namespace in which MetalLB reads its pools")
+	f.StringVar(&o.CiliumNamespace, "cilium-namespace", "kube-system", "the namespace of the Cilium DaemonSet")
 	f.StringVar(&o.PassthroughConfig, "passthrough-config", "", "file with the passthrough keys that tenants may use, and overrides; reloaded when it changes")
 	f.StringVar(&logLevel, "log-level", "info", "debug, info, warn or error")
 	return cmd

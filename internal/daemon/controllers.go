@@ -24,6 +24,8 @@ var controllers = []struct {
 	{"securitygroup", (*daemon).setupSecurityGroups},
 	{"membership", (*daemon).setupSecurityGroups},
 	{"lineage", (*daemon).setupSecurityGroups},
+	{"exposure", (*daemon).setupExposure},
+	{"agentconfig", (*daemon).setupAgentConfig},
 }
 
 // ControllerNames returns the values that --controllers takes.

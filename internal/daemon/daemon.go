@@ -34,7 +34,8 @@ type Options struct {
 
 	AllowInsecureHTTP, AllowFileURLs bool
 
-	PassthroughConfig string
+	PassthroughConfig                 string
+	MetalLBNamespace, CiliumNamespace string
 }
 
 // Run serves until ctx ends or the lease is lost.

@@ -1,0 +1,123 @@
+// Package exposure renders ExposureClasses to address pools, open to the
+// Services that ServiceExposures name.
+package exposure
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/backflow-dev/backflow/api/network/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/network/backend"
+	"github.com/backflow-dev/backflow/internal/network/passthrough"
+	"github.com/backflow-dev/backflow/internal/status"
+)
+
+// +kubebuilder:rbac:groups=network.backflow.dev,resources=exposureclasses;serviceexposures,verbs=get;list;watch
+// +kubebuilder:rbac:groups=network.backflow.dev,resources=exposureclasses/status;serviceexposures/status,verbs=update
+// +kubebuilder:rbac:groups="",resources=services;namespaces,verbs=get;list;watch
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// Options configures the controller.
+type Options struct {
+	// MetalLBNamespace is the one namespace in which MetalLB reads its objects.
+	MetalLBNamespace string
+	Passthrough      *passthrough.Source
+}
+
+type reconciler struct {
+	cache    client.Reader
+	reporter *status.Reporter
+	pools    *pools
+}
+
+// Setup adds the controller to a manager.
+func Setup(mgr manager.Manager, options Options) error {
+	r := &reconciler{
+		cache:    mgr.GetClient(),
+		reporter: status.NewReporter(mgr),
+		pools:    &pools{kinds: map[string]renderedKind{}, passthrough: options.Passthrough},
+	}
+	// What one class may serve depends on all the others, so there is one request, for everything.
+	all := func(context.Context) []reconcile.Request { return []reconcile.Request{{}} }
+	affected := func(ctx context.Context, _ client.Object) []reconcile.Request { return all(ctx) }
+	wake := handler.EnqueueRequestsFromMapFunc(affected)
+	b := builder.ControllerManagedBy(mgr).Named("exposure").
+		WithOptions(controller.Options{RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 30*time.Second)}).
+		Watches(&v1alpha1.ExposureClass{}, wake).
+		Watches(&v1alpha1.ServiceExposure{}, wake).
+		Watches(&corev1.Service{}, wake).
+		Watches(&corev1.Namespace{}, wake, builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		WatchesRawSource(options.Passthrough.Changes(all))
+	for _, watched := range slices.Concat(metalLBKinds(options.MetalLBNamespace), ciliumKinds()) {
+		kind, err := backend.Watch(mgr, watched)
+		if err != nil {
+			return err
+		}
+		r.pools.kinds[kind.Name()] = renderedKind{Kind: kind, namespace: watched.Namespace}
+		b.WatchesRawSource(kind.Source(affected, all))
+	}
+	return b.Complete(r)
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+	w, err := gather(ctx, r.cache)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	classes := claimAddresses(w)
+	for i, c := range classes {
+		if c.problem == nil {
+			c.problem = r.pools.vet(ctx, c)
+		}
+		classes[i] = c.inForce()
+	}
+	verdicts := admit(w, classes)
+
+	// A pool that hands its addresses to another must go first.
+	sweepErr := r.pools.sweep(ctx, classes)
+	for _, c := range classes {
+		if err := r.pools.write(ctx, c); c.problem == nil || apierrors.IsConflict(err) {
+			c.problem = err
+		}
+	}
+	result, err := r.report(ctx, classes, verdicts)
+	if err = errors.Join(sweepErr, err); err != nil {
+		return reconcile.Result{}, err
+	}
+	return result, nil
+}
+
+// report writes every status, and returns the soonest of the retries that they ask for.
+func (r *reconciler) report(ctx context.Context, classes []*class, verdicts []*verdict) (reconcile.Result, error) {
+	var soonest reconcile.Result
+	var errs []error
+	note := func(result reconcile.Result, err error) {
+		if result.RequeueAfter > 0 && (soonest.IsZero() || result.RequeueAfter < soonest.RequeueAfter) {
+			soonest = result
+		}
+		errs = append(errs, err)
+	}
+	for _, c := range classes {
+		next, message := c.describe()
+		r.pools.passthrough.SetCondition(next)
+		note(r.reporter.Report(ctx, c.object, next, message, c.problem))
+	}
+	for _, v := range verdicts {
+		next, message := v.describe()
+		note(r.reporter.Report(ctx, v.exposure, next, message, v.outcome()))
+	}
+	return soonest, errors.Join(errs...)
+}

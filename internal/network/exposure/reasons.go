@@ -1,0 +1,21 @@
+package exposure
+
+// The reasons of a ServiceExposure.
+const (
+	reasonServiceNotFound           = "ServiceNotFound"
+	reasonServiceNotLoadBalancer    = "ServiceNotLoadBalancer"
+	reasonClassNotFound             = "ClassNotFound"
+	reasonAmbiguousDefaultClass     = "AmbiguousDefaultClass"
+	reasonNamespaceNotAllowed       = "NamespaceNotAllowed"
+	reasonLoadBalancerClassMismatch = "LoadBalancerClassMismatch"
+	reasonClassConflict             = "ClassConflict"
+	reasonAddressPending            = "AddressPending"
+	reasonAddressOutsideClass       = "AddressOutsideClass"
+)
+
+// The reasons of an ExposureClass, which its exposures repeat.
+const (
+	reasonBackendUnsupported = "BackendUnsupported"
+	reasonAddressOverlap     = "AddressOverlap"
+	reasonAddressInUse       = "AddressInUse"
+)
