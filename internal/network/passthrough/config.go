@@ -3,7 +3,6 @@
 package passthrough
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -12,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	yamlv3 "go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 )
 
@@ -37,12 +36,11 @@ type configFile struct {
 
 // Parse reads and checks a configuration file.
 func Parse(data []byte) (*Config, error) {
-	document, err := onlyDocument(data)
-	if err != nil {
+	if err := checkOneDocument(data); err != nil {
 		return nil, err
 	}
 	var file configFile
-	if err := yaml.UnmarshalStrict(document, &file); err != nil {
+	if err := yaml.UnmarshalStrict(data, &file); err != nil {
 		return nil, err
 	}
 	c := &Config{
@@ -74,25 +72,19 @@ func Parse(data []byte) (*Config, error) {
 	return c, nil
 }
 
-// onlyDocument refuses a second document, which the YAML decoder would silently drop.
-func onlyDocument(data []byte) ([]byte, error) {
-	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))))
-	var only []byte
-	for {
-		document, err := reader.Read()
-		if errors.Is(err, io.EOF) {
-			return only, nil
+// checkOneDocument refuses a later document, which unmarshalling would silently drop.
+func checkOneDocument(data []byte) error {
+	decoder := yamlv3.NewDecoder(bytes.NewReader(data))
+	for first := true; ; first = false {
+		var document yamlv3.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case !first && len(document.Content) > 0 && document.Content[0].Tag != "!!null":
+			return fmt.Errorf("line %d: the file has more than one YAML document; join them", document.Line)
 		}
-		if err != nil {
-			return nil, err
-		}
-		if content, err := yaml.YAMLToJSON(document); err == nil && string(content) == "null" {
-			continue
-		}
-		if only != nil {
-			return nil, errors.New("the file has more than one YAML document; join them")
-		}
-		only = document
 	}
 }
 
