@@ -62,6 +62,9 @@ func (u URL) Identity() string {
 
 // azurePath reduces Azure DevOps's forms to organization, project and repository.
 func azurePath(parts []string) []string {
+	for i, part := range parts {
+		parts[i] = strings.ReplaceAll(part, "%20", " ") // It escapes spaces in scp form too.
+	}
 	marker := slices.Index(parts, "_git")
 	switch {
 	case marker < 0 && parts[0] == "v3":

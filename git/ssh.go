@@ -25,6 +25,7 @@ const (
 type sshTransport struct {
 	address, path string
 	config        *ssh.ClientConfig
+	dialer        proxy.ContextDialer
 
 	mu   sync.Mutex
 	idle []*sshConnection
@@ -55,7 +56,7 @@ func newSSHTransport(u URL, secret secretData, redactor *redactor) (*sshTranspor
 	if strings.HasPrefix(path, "/~") {
 		path = path[1:]
 	}
-	return &sshTransport{address: u.address(), path: path, config: &ssh.ClientConfig{
+	return &sshTransport{address: u.address(), path: path, dialer: sshDialer(u.host), config: &ssh.ClientConfig{
 		User:              cmp.Or(u.user, secret.line("username"), "git"),
 		Auth:              []ssh.AuthMethod{ssh.PublicKeys(key)},
 		HostKeyCallback:   known.verify,
@@ -88,7 +89,7 @@ func (t *sshTransport) open(ctx context.Context, svc service, progress func()) (
 }
 
 func (t *sshTransport) dial(ctx context.Context) (*sshConnection, error) {
-	conn, err := proxy.Dial(ctx, "tcp", t.address)
+	conn, err := t.dialer.DialContext(ctx, "tcp", t.address)
 	if err != nil {
 		return nil, err
 	}
