@@ -28,6 +28,8 @@ var builtinDefaults = map[reflect.Type][]fieldDefault{
 	reflect.TypeFor[corev1.PodSpec](): {
 		fixed("dnsPolicy", "ClusterFirst"), fixed("restartPolicy", "Always"), fixed("schedulerName", "default-scheduler"),
 		fixed("securityContext", Object{}), fixed("terminationGracePeriodSeconds", 30),
+		// Unless an apply clears this old alias too, the server copies it back into serviceAccountName.
+		derived("serviceAccount", func(spec Object) any { return stringAt(spec, "serviceAccountName") }),
 	},
 	reflect.TypeFor[corev1.Container]():                containerDefaults,
 	reflect.TypeFor[corev1.EphemeralContainerCommon](): containerDefaults,

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -31,16 +32,14 @@ func (d fieldDefault) unsent() fieldDefault {
 	return d
 }
 
+// imageName tells an image from a placeholder like IMAGE, which the server does not take for latest.
+var imageName = regexp.MustCompile(`^([\w.:\[\]-]+/)?[a-z0-9][a-z0-9._/-]*(:latest)?$`)
+
 func pullPolicyDefault(field, imageField string) fieldDefault {
 	return derived(field, func(parent Object) any {
 		name, _, pinned := strings.Cut(stringAt(parent, imageField), "@")
 		_, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")
-		// A name with capitals, like the placeholder IMAGE, does not parse and so has no tag at all.
-		_, repository, _ := strings.Cut(name, "/")
-		if repository == "" {
-			repository = name
-		}
-		if name != "" && repository == strings.ToLower(repository) && (tag == "latest" || !tagged && !pinned) {
+		if (tag == "latest" || !tagged && !pinned) && imageName.MatchString(name) {
 			return "Always"
 		}
 		return "IfNotPresent"

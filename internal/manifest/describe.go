@@ -15,8 +15,8 @@ const (
 
 var (
 	credentialName = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|cred|auth|private|cert|salt|dsn|cookie|session.?id|signature|licen[cs]e|webhook.?url|conn\w*.?str|binaryData|(^|[_.-])(pat|pw|pin|psk|jwt)($|[_.-])`)
-	// A URL with a user or a query, or a setting inside a value.
-	credentialValue = regexp.MustCompile(`(?i)://.*[@?]|:[^/]*@[^:]*$|(pass|pwd|secret|token|key)\w*"?\s*[=:]|^(bearer|basic) `)
+	// A URL with a user or a query, user:password@host (but not tag@sha256), or a setting inside a value.
+	credentialValue = regexp.MustCompile(`(?i)://.*[@?]|:.*@([^s]|s[^h]|sh[^a])|(pass|pwd|secret|token|key)\w*"?\s*[=:]|^(bearer|basic) `)
 	bareValue       = regexp.MustCompile(`^[^\pC\pZ"]+$`)
 )
 

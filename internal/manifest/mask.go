@@ -65,7 +65,7 @@ func restoreSlot(at, live slot, p Path) slot {
 	list := slices.Clone(at.items())
 	for i, item := range list {
 		if p[0].picks(i, item) {
-			list[i] = restoreSlot(filled(item), counterpart(p[0], i, item, live.items()), p[1:]).value
+			list[i] = restoreSlot(filled(item), counterpart(p, i, item, live.items()), p[1:]).value
 		}
 	}
 	return filled(list)
@@ -100,12 +100,14 @@ func restoreItems(at, live slot, step pathStep) slot {
 	return slot{list, len(list) > 0}
 }
 
-// counterpart finds the live item that stands for item: its namesake, or else the one in its position.
-func counterpart(step pathStep, position int, item any, live []any) slot {
+// counterpart finds the live item that stands for item, which p[0] picked: its namesake,
+// or one that is the same but for the field at p, or else the one in its position.
+func counterpart(p Path, position int, item any, live []any) slot {
 	name := stringAt(filled(item).object(), "name")
+	rest := func(item any) any { return restoreSlot(filled(item), slot{}, p[1:]).value }
 	var picked []any
 	for i, other := range live {
-		if !step.picks(i, other) {
+		if !p[0].picks(i, other) {
 			continue
 		}
 		if name != "" && stringAt(filled(other).object(), "name") == name {
@@ -113,11 +115,19 @@ func counterpart(step pathStep, position int, item any, live []any) slot {
 		}
 		picked = append(picked, other)
 	}
+	if len(picked) == 0 {
+		return slot{}
+	}
+	own := rest(item)
+	twin := slices.IndexFunc(picked, func(other any) bool { return sameJSON(own, rest(other)) })
+	inPlace := position < len(live) && p[0].picks(position, live[position])
 	switch {
-	case step.kind != stepEvery && len(picked) == 1:
+	case p[0].kind != stepEvery && len(picked) == 1:
 		return filled(picked[0])
-	case name == "" && position < len(live) && step.picks(position, live[position]):
+	case inPlace && name == "" && (twin < 0 || sameJSON(own, rest(live[position]))):
 		return filled(live[position])
+	case twin >= 0:
+		return filled(picked[twin])
 	}
 	return slot{}
 }

@@ -36,6 +36,12 @@ func (p place) respell(raw, have, want, full slot) slot {
 	case have.same(want):
 		return raw
 	case !raw.present:
+		// What have holds came from elsewhere in the document, as a Secret's data from its stringData.
+		if have.object() != nil && want.object() != nil {
+			if rest := p.respellFields(nil, have.object(), want.object(), full.object()); len(rest) > 0 {
+				return filled(rest)
+			}
+		}
 		return want
 	case raw.object() != nil && allMaps(have, want):
 		if !want.present && !full.present && (p.stored == nil || !p.stored.zeroIsAbsent) {
@@ -57,6 +63,9 @@ func (p place) respellFields(raw, have, want, full Object) Object {
 	out := shallowCopy(raw)
 	for _, name := range fieldNames(have, want) {
 		p.field(name).respell(slotAt(raw, name), slotAt(have, name), slotAt(want, name), slotAt(full, name)).storeIn(out, name)
+		if name == "serviceAccountName" && raw["serviceAccount"] != nil && have["serviceAccount"] == nil && !sameJSON(have[name], want[name]) {
+			delete(out, "serviceAccount") // the old alias, now out of date
+		}
 	}
 	return out
 }

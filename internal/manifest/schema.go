@@ -42,7 +42,7 @@ func ParseSchemas(openAPIv3 []byte) (map[string]*Schema, error) {
 	if err := json.Unmarshal(openAPIv3, &doc); err != nil {
 		return nil, fmt.Errorf("reading the OpenAPI document: %w", err)
 	}
-	reader := openAPIReader{components: doc.Components.Schemas, shapes: map[string]*shape{}}
+	reader := openAPIReader{components: doc.Components.Schemas, shapes: map[string]*shape{}, unfinished: map[*shape]bool{}}
 	schemas := map[string]*Schema{}
 	for name, component := range reader.components {
 		if component == nil || len(component.Kinds) != 1 {
@@ -89,6 +89,7 @@ func (a *openAPIAdditional) UnmarshalJSON(data []byte) error {
 type openAPIReader struct {
 	components map[string]*openAPISchema
 	shapes     map[string]*shape
+	unfinished map[*shape]bool
 }
 
 func (r openAPIReader) named(name string) *shape {
@@ -96,6 +97,8 @@ func (r openAPIReader) named(name string) *shape {
 	if !ok {
 		s = &shape{}
 		r.shapes[name] = s // before its fields, which may refer back to it
+		r.unfinished[s] = true
+		defer delete(r.unfinished, s)
 		if strings.HasSuffix(name, ".api.resource.Quantity") {
 			s.scalar = scalarQuantity
 		} else if read := r.read(r.components[name]); read != nil {
@@ -133,7 +136,8 @@ func (r openAPIReader) read(in *openAPISchema) *shape {
 	for name, property := range in.Properties {
 		s.fields[name] = r.read(property)
 		var value any
-		if property != nil && kjson.Unmarshal(property.Default, &value) == nil && value != nil {
+		// A default for a field that holds its own type would never end.
+		if property != nil && !r.unfinished[s.fields[name]] && kjson.Unmarshal(property.Default, &value) == nil && value != nil {
 			s.defaults = append(s.defaults, fieldDefault{field: name, value: s.fields[name].canonical(value)})
 		}
 	}
