@@ -1,0 +1,153 @@
+// Package intent_test checks intent, and backflow export, against a real API server.
+package intent_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/watch"
+	"github.com/backflow-dev/backflow/test/bed"
+)
+
+const patience, tick = time.Minute, 50 * time.Millisecond
+
+var (
+	cluster *bed.Cluster
+	catalog *watch.Catalog
+	binary  string
+)
+
+func TestMain(m *testing.M) {
+	if err := run(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func run(m *testing.M) (err error) {
+	dir, err := os.MkdirTemp("", "backflow-intent-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	if binary, err = bed.Build(dir); err != nil {
+		return err
+	}
+	if cluster, err = bed.StartCluster(filepath.Join("testdata", "crd.yaml")); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, cluster.Stop()) }()
+	if catalog, err = watch.NewCatalog(cluster.Config); err != nil {
+		return err
+	}
+	m.Run()
+	return nil
+}
+
+func newNamespace(t *testing.T) string {
+	t.Helper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
+	require.NoError(t, cluster.Client.Create(t.Context(), namespace))
+	return namespace.Name
+}
+
+func kubectl(t *testing.T, stdin string, args ...string) string {
+	t.Helper()
+	out, err := cluster.Kubectl(stdin, args...)
+	require.NoError(t, err)
+	return out
+}
+
+func parse(t *testing.T, text string) []manifest.Object {
+	t.Helper()
+	file := manifest.Parse([]byte(text))
+	require.Empty(t, file.Faults)
+	require.NotEmpty(t, file.Documents)
+	var docs []manifest.Object
+	for _, doc := range file.Documents {
+		docs = append(docs, doc.Object)
+	}
+	return docs
+}
+
+func readFile(t *testing.T, path ...string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(path...))
+	require.NoError(t, err)
+	return string(data)
+}
+
+// schemaOf waits until the server publishes the kind of o.
+func schemaOf(t *testing.T, o manifest.Object) (resource watch.Resource, schema *manifest.Schema) {
+	t.Helper()
+	group, version := manifest.GroupVersion(o)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		var found bool
+		if resource, found = catalog.API().Find(group, version, manifest.KeyOf(o).Kind); !found {
+			require.NoError(c, catalog.Refresh(t.Context()))
+		}
+		require.True(c, found, "%s is not served", manifest.KeyOf(o))
+		var err error
+		schema, err = catalog.Schema(t.Context(), resource)
+		require.NoError(c, err)
+	}, patience, tick)
+	return resource, schema
+}
+
+// copyOf returns a deep copy that a client may write its answer into.
+func copyOf(o manifest.Object) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: manifest.Pack(o).Object()}
+}
+
+func inNamespace(o manifest.Object, namespace string) manifest.Object {
+	u := copyOf(o)
+	u.SetNamespace(namespace)
+	return u.Object
+}
+
+func create(t *testing.T, doc manifest.Object, options ...client.CreateOption) manifest.Object {
+	t.Helper()
+	u := copyOf(doc)
+	require.NoError(t, cluster.Client.Create(t.Context(), u, append(options, client.FieldOwner("person"))...))
+	return u.Object
+}
+
+func apply(t *testing.T, body manifest.Object) manifest.Object {
+	t.Helper()
+	u := copyOf(body)
+	require.NoError(t, cluster.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(u), client.FieldOwner("backflow"), client.ForceOwnership))
+	return u.Object
+}
+
+func get(t *testing.T, o manifest.Object) manifest.Object {
+	t.Helper()
+	u := copyOf(o)
+	require.NoError(t, cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(u), u))
+	return u.Object
+}
+
+// fileOf returns the file that would be committed for the live object.
+func fileOf(t *testing.T, live manifest.Object) string {
+	t.Helper()
+	_, schema := schemaOf(t, live)
+	intent, _ := schema.Intent(live)
+	return string(manifest.Render(intent))
+}
+
+// sameObject compares as YAML, for a readable difference.
+func sameObject(t *testing.T, want, got manifest.Object, why string) {
+	t.Helper()
+	assert.Equal(t, string(manifest.Render(want)), string(manifest.Render(got)), why)
+}
