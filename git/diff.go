@@ -2,6 +2,9 @@ package git
 
 import "fmt"
 
+// maxDiff bounds a walk: a few trees that name each other many times spell billions of paths.
+const maxDiff = 2_000_000
+
 // Diff calls visit for each file, symlink and submodule under dir that differs from
 // old, which is nil to visit all. Paths start at the repository's root.
 func (s *Snapshot) Diff(old *Snapshot, dir Path, visit func(path string, now Entry, exists bool) error) error {
@@ -20,7 +23,8 @@ func (s *Snapshot) Diff(old *Snapshot, dir Path, visit func(path string, now Ent
 	if prefix != "" {
 		prefix += "/"
 	}
-	return differ{old.store, s.store, visit}.walk(prefix, before, after)
+	d := &differ{oldStore: old.store, store: s.store, visit: visit}
+	return d.walk(prefix, before, after)
 }
 
 func (s *Snapshot) folder(dir Path) (Hash, error) {
@@ -34,9 +38,10 @@ func (s *Snapshot) folder(dir Path) (Hash, error) {
 type differ struct {
 	oldStore, store *Store
 	visit           func(path string, now Entry, exists bool) error
+	entries         int
 }
 
-func (d differ) walk(prefix string, oldHash, hash Hash) error {
+func (d *differ) walk(prefix string, oldHash, hash Hash) error {
 	if oldHash == hash {
 		return nil
 	}
@@ -52,6 +57,9 @@ func (d differ) walk(prefix string, oldHash, hash Hash) error {
 		return err
 	}
 	return pairTrees(before, after, func(old, now treeEntry) error {
+		if d.entries++; d.entries > maxDiff {
+			return fmt.Errorf("%w: a folder is limited to %d files and folders", ErrTooLarge, maxDiff)
+		}
 		either := now
 		if now == nil {
 			either = old

@@ -19,7 +19,10 @@ const (
 	bandError    = 3
 )
 
-var errHungUp = errors.New("the server hung up")
+var (
+	errHungUp  = errors.New("the server hung up")
+	errGarbled = errors.New("the reply is cut short, or is not Git's protocol")
+)
 
 func writePacket(w *bytes.Buffer, line string) { fmt.Fprintf(w, "%04x%s", len(line)+4, line) }
 
@@ -45,7 +48,7 @@ func (r *packetReader) next() ([]byte, error) {
 	case err == nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		return nil, errHungUp
 	case errors.Is(err, pktline.ErrInvalidPktLen):
-		return nil, errors.New("the reply is cut short, or is not Git's protocol")
+		return nil, errGarbled
 	default:
 		return nil, err
 	}
@@ -91,7 +94,7 @@ func (r *bandReader) advance() error {
 	case packet[0] == bandError:
 		return fmt.Errorf("the server failed: %s %s", packet[1:], r.messages.String())
 	case r.started:
-		return errors.New("the reply is not Git's protocol")
+		return errGarbled
 	}
 	// What comes before the bands, a fetch's shallow and ACK lines, follows from the pack.
 	return nil

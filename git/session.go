@@ -64,8 +64,11 @@ func (r *Remote) run(ctx context.Context, svc service, timeout time.Duration, ta
 		return nil
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
-	case complaint != "" && errors.Is(err, errHungUp):
+	case complaint == "":
+	case errors.Is(err, errHungUp) || errors.Is(err, errGarbled):
 		err = errors.New(complaint)
+	default:
+		err = fmt.Errorf("%w: %s", err, complaint)
 	}
 	return fmt.Errorf("%s: %w", r.url, &quotedError{r.redactor.quote(err.Error()), err})
 }

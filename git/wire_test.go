@@ -126,6 +126,21 @@ func FuzzTreeDelta(f *testing.F) {
 	})
 }
 
+func TestTreeThatSpellsEndlessPathsIsRefused(t *testing.T) {
+	s, root := newStore(t), emptyTree
+	for range 12 {
+		var raw []byte
+		for _, name := range strings.Split("0123456789", "") {
+			raw = append(raw, newTreeEntry(modeDir, name, root)...)
+		}
+		var err error
+		root, err = s.put(plumbing.TreeObject, raw)
+		require.NoError(t, err)
+	}
+	err := (&Snapshot{store: s, tree: root}).Diff(nil, Path{}, func(string, Entry, bool) error { return nil })
+	require.ErrorIs(t, err, ErrTooLarge)
+}
+
 func TestTreeWithLyingNamesIsRefused(t *testing.T) {
 	s := newStore(t)
 	for _, names := range [][]string{{"a/b"}, {".."}, {"b", "a"}, {"a", "a"}} {
