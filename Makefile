@@ -13,6 +13,7 @@ test: servers ## Run the tests that need only Go and git.
 test-full: servers ## Run the tests that need further programs.
 	@$(PROGRAMS) gitea >/dev/null
 	go test -timeout 30m -tags full $(TEST_FLAGS) ./test/full/...
+	go -C test/cilium test -timeout 30m $(TEST_FLAGS) ./...
 
 generate: ## Rewrite the generated files.
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=charts/backflow/crds
