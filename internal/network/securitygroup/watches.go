@@ -59,10 +59,10 @@ func setupReconciler(mgr manager.Manager, policies *backend.Kind, withLineage *p
 
 func (r *reconciler) watchPods(ctx context.Context, queue pods.Queue) error {
 	r.pods.Subscribe(func(pod *pods.Pod) {
-		for _, request := range r.naming(ctx, appReference(pod.Namespace, pod.Lineage.App)) {
+		for _, request := range r.naming(ctx, appReference(pod.Namespace, pod.Lineage().App)) {
 			queue.AddAfter(request, podChangeDelay)
 		}
-		for group := range pod.Groups {
+		for group := range pod.Groups() {
 			queue.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Namespace: pod.Namespace, Name: group}}, podChangeDelay)
 		}
 	})

@@ -116,7 +116,7 @@ func (c *controller) reconcileNamespace(ctx context.Context, request reconcile.R
 	if err := store.WaitForSync(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
-	if slices.ContainsFunc(store.All(), func(pod *pods.Pod) bool { return pod.Lineage.Derived }) {
+	if slices.ContainsFunc(store.All(), func(pod *pods.Pod) bool { return pod.Lineage().Derived }) {
 		return reconcile.Result{RequeueAfter: drainInterval}, nil
 	}
 	c.watched.Stop(namespace)

@@ -45,7 +45,7 @@ func newOwners(client metadata.Interface, mapper meta.RESTMapper) *owners {
 
 func (o *owners) chain(ctx context.Context, pod *pods.Pod) (chain, error) {
 	var c chain
-	for owner := pod.Owner; owner != (pods.Owner{}) && len(c.apps) < maxChain; {
+	for owner := pod.Owner(); owner != (pods.Owner{}) && len(c.apps) < maxChain; {
 		c.apps = append(c.apps, owner.App)
 		s, err := o.step(ctx, pod.Namespace, owner)
 		if err != nil {

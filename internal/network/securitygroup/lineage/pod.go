@@ -21,7 +21,7 @@ func (c *controller) reconcilePod(ctx context.Context, request reconcile.Request
 		return reconcile.Result{}, nil
 	}
 	pod := store.Get(request.NamespacedName)
-	if pod == nil || pod.Lineage.Present && !pod.Lineage.Derived {
+	if pod == nil || pod.Lineage().Present && !pod.Lineage().Derived {
 		return reconcile.Result{}, nil
 	}
 	var owners chain
@@ -31,11 +31,11 @@ func (c *controller) reconcilePod(ctx context.Context, request reconcile.Request
 			return reconcile.Result{}, err
 		}
 		// The pod has probably been scheduled meanwhile, and a patch of the old version would fail.
-		if now := store.Get(request.NamespacedName); now != nil && now.UID == pod.UID && now.Owner == pod.Owner && now.Lineage == pod.Lineage {
+		if now := store.Get(request.NamespacedName); now != nil && now.SameAs(pod) {
 			pod = now
 		}
 	}
-	err := c.label(ctx, store, pod, apps.choose(owners, pod.Lineage.App))
+	err := c.label(ctx, store, pod, apps.choose(owners, pod.Lineage().App))
 	if apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: staleCacheRetry}, nil
 	}
@@ -45,7 +45,7 @@ func (c *controller) reconcilePod(ctx context.Context, request reconcile.Request
 // label gives the pod app as its lineage, or none for the zero App.
 func (c *controller) label(ctx context.Context, store *pods.Store, pod *pods.Pod, app wire.App) error {
 	has := app != wire.App{}
-	if pod.Lineage == (pods.Lineage{App: app, Complete: has, Present: has, Derived: has}) {
+	if pod.Lineage() == (pods.Lineage{App: app, Complete: has, Present: has, Derived: has}) {
 		return nil
 	}
 	patch := func(groups []string) error {

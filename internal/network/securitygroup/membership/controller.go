@@ -47,7 +47,7 @@ func Setup(mgr manager.Manager, meta metadata.Interface, policies *backend.Kind,
 	}
 	podChanged := func(pod *pods.Pod) { c.podQueue.Add(reconcile.Request{NamespacedName: pod.NamespacedName}) }
 	withLineage.Subscribe(podChanged)
-	strays := pods.Filter{Selector: wire.HasLineageLabel + "!=true", Keep: func(pod *pods.Pod) bool { return len(pod.Groups) > 0 }}
+	strays := pods.Filter{Selector: wire.HasLineageLabel + "!=true", Keep: func(pod *pods.Pod) bool { return len(pod.Groups()) > 0 }}
 	if c.strays, err = c.client.WatchNamespaces(mgr, strays, podChanged); err != nil {
 		return nil, err
 	}

@@ -23,8 +23,8 @@ func (c *Controller) reconcilePod(ctx context.Context, request reconcile.Request
 		return reconcile.Result{}, nil
 	}
 	var app wire.App
-	if pod.Lineage.Complete {
-		app = pod.Lineage.App
+	if pod.Lineage().Complete {
+		app = pod.Lineage().App
 	}
 	return reconcile.Result{}, errors.Join(c.leave(ctx, pod, app), c.join(ctx, pod, app))
 }
@@ -44,7 +44,7 @@ func (c *Controller) latest(key types.NamespacedName) *pods.Pod {
 // themselves, as after a start the index does not have them all yet.
 func (c *Controller) leave(ctx context.Context, pod *pods.Pod, app wire.App) error {
 	var errs []error
-	for group := range pod.Groups {
+	for group := range pod.Groups() {
 		attached, err := c.attaches(ctx, pod.Namespace, group, app)
 		if err == nil && !attached {
 			err = c.setLabel(ctx, pod, group, nil)
@@ -58,7 +58,7 @@ func (c *Controller) join(ctx context.Context, pod *pods.Pod, app wire.App) erro
 	return c.WithGroups(ctx, pod.Namespace, app, func(groups []string) error {
 		var errs []error
 		for _, group := range groups {
-			if value, labelled := pod.Groups[group]; !labelled || value != "" {
+			if value, labelled := pod.Groups()[group]; !labelled || value != "" {
 				errs = append(errs, c.setLabel(ctx, pod, group, new("")))
 			}
 		}

@@ -21,7 +21,10 @@ import (
 	"github.com/backflow-dev/backflow/internal/status"
 )
 
-const patchTimeout = 30 * time.Second
+const (
+	patchTimeout = 30 * time.Second
+	pageSize     = 500
+)
 
 var patches = prometheus.NewCounterVec(prometheus.CounterOpts{
 	Name: "backflow_securitygroup_pod_patches_total",
@@ -44,9 +47,11 @@ func NewClient(client metadata.Interface, mgr manager.Manager) *Client {
 // List asks the API server for the pods that match a label selector.
 func (c *Client) List(ctx context.Context, namespace, selector string) ([]*Pod, error) {
 	var found []*Pod
-	err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return c.pods.Namespace(namespace).List(ctx, options)
-	}).EachListItem(ctx, metav1.ListOptions{LabelSelector: selector}, func(item runtime.Object) error {
+	})
+	pages.PageSize, pages.PageBufferSize = pageSize, 0
+	err := pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: selector}, func(item runtime.Object) error {
 		found = append(found, podOf(item.(*metav1.PartialObjectMetadata)))
 		return nil
 	})

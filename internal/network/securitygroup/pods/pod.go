@@ -2,8 +2,9 @@
 package pods
 
 import (
-	"maps"
+	"slices"
 	"strings"
+	"unique"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,10 +19,15 @@ type Pod struct {
 	types.NamespacedName
 	UID             types.UID
 	ResourceVersion string
-	Owner           Owner
-	Lineage         Lineage
-	// Groups holds the value of each membership label, by group.
-	Groups map[string]string
+	traits          unique.Handle[traits]
+}
+
+// traits are what the pods of one workload have in common, and so are stored once.
+type traits struct {
+	owner   Owner
+	lineage Lineage
+	// groups has "group=value" for each membership label, sorted and separated by spaces.
+	groups string
 }
 
 // Owner is the object above another in an owner chain. The zero value is none.
@@ -40,30 +46,49 @@ type Lineage struct {
 }
 
 func podOf(meta *metav1.PartialObjectMetadata) *Pod {
-	pod := &Pod{
-		NamespacedName:  types.NamespacedName{Namespace: meta.Namespace, Name: meta.Name},
-		UID:             meta.UID,
-		ResourceVersion: meta.ResourceVersion,
-		Owner:           OwnerOf(meta),
-		Lineage: Lineage{
-			App:      wire.AppIn(meta.Labels),
-			Complete: meta.Labels[wire.HasLineageLabel] == "true",
-			Derived:  meta.Labels[wire.DerivedLabel] == "true",
-		},
+	lineage := Lineage{
+		App:      wire.AppIn(meta.Labels),
+		Complete: meta.Labels[wire.HasLineageLabel] == "true",
+		Derived:  meta.Labels[wire.DerivedLabel] == "true",
 	}
+	var groups []string
 	for key, value := range meta.Labels {
 		switch key {
 		case wire.AppGroupLabel, wire.AppKindLabel, wire.AppNameLabel, wire.HasLineageLabel:
-			pod.Lineage.Present = true
+			lineage.Present = true
 		}
 		if group, ok := strings.CutPrefix(key, wire.MemberLabelPrefix); ok {
-			if pod.Groups == nil {
-				pod.Groups = map[string]string{}
-			}
-			pod.Groups[group] = value
+			groups = append(groups, group+"="+value)
 		}
 	}
-	return pod
+	slices.Sort(groups)
+	return &Pod{
+		NamespacedName:  types.NamespacedName{Namespace: meta.Namespace, Name: meta.Name},
+		UID:             meta.UID,
+		ResourceVersion: meta.ResourceVersion,
+		traits:          unique.Make(traits{owner: OwnerOf(meta), lineage: lineage, groups: strings.Join(groups, " ")}),
+	}
+}
+
+// Owner returns the first of the pod's owner chain.
+func (p *Pod) Owner() Owner { return p.traits.Value().owner }
+
+// Lineage returns the state of the pod's lineage labels.
+func (p *Pod) Lineage() Lineage { return p.traits.Value().lineage }
+
+// Groups returns the value of each membership label, by group.
+func (p *Pod) Groups() map[string]string {
+	groups := map[string]string{}
+	for label := range strings.FieldsSeq(p.traits.Value().groups) {
+		group, value, _ := strings.Cut(label, "=")
+		groups[group] = value
+	}
+	return groups
+}
+
+// GetObjectMeta lets a reflector find the pod's key.
+func (p *Pod) GetObjectMeta() metav1.Object {
+	return &metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name, UID: p.UID, ResourceVersion: p.ResourceVersion}
 }
 
 // OwnerOf returns an object's controller or, as some operators name none, its only owner.
@@ -85,6 +110,5 @@ func (p *Pod) NewerThan(other *Pod) bool {
 	return err == nil && order > 0
 }
 
-func (p *Pod) sameAs(other *Pod) bool {
-	return p.UID == other.UID && p.Owner == other.Owner && p.Lineage == other.Lineage && maps.Equal(p.Groups, other.Groups)
-}
+// SameAs reports whether two versions differ in nothing that is kept.
+func (p *Pod) SameAs(other *Pod) bool { return p.UID == other.UID && p.traits == other.traits }

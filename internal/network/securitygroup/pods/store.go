@@ -120,22 +120,22 @@ func (s *Store) update(key types.NamespacedName, next func(old *Pod) *Pod) {
 	}
 	if old != nil {
 		delete(s.pods, key)
-		s.byApp.remove(old, old.Lineage.App)
-		for group := range old.Groups {
+		s.byApp.remove(old, old.Lineage().App)
+		for group := range old.Groups() {
 			s.byGroup.remove(old, group)
 		}
 	}
 	if pod != nil {
 		s.pods[key] = pod
-		s.byApp.add(pod, pod.Lineage.App)
-		for group := range pod.Groups {
+		s.byApp.add(pod, pod.Lineage().App)
+		for group := range pod.Groups() {
 			s.byGroup.add(pod, group)
 		}
 	}
 	subscribers := s.subscribers
 	s.mu.Unlock()
 
-	if old != nil && pod != nil && old.sameAs(pod) {
+	if old != nil && pod != nil && old.SameAs(pod) {
 		return
 	}
 	for _, changed := range subscribers {

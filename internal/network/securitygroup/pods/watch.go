@@ -84,7 +84,16 @@ func (c *Client) fill(ctx context.Context, store *Store, namespace string) {
 	source := &toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.LabelSelector = store.filter.Selector
-			return pods.List(ctx, options)
+			// For servers that cannot stream a list. Only a current one comes in pages.
+			options.ResourceVersion, options.Limit = "", pageSize
+			page, err := pods.List(ctx, options)
+			if err != nil {
+				return nil, err
+			}
+			for i := range page.Items {
+				page.Items[i].ManagedFields, page.Items[i].Annotations = nil, nil
+			}
+			return page, nil
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.LabelSelector = store.filter.Selector
@@ -100,7 +109,7 @@ type sink struct{ *Store }
 func (s sink) Add(item any) error { return s.Update(item) }
 
 func (s sink) Update(item any) error {
-	pod := podOf(item.(*metav1.PartialObjectMetadata))
+	pod := reduce(item)
 	s.update(pod.NamespacedName, func(old *Pod) *Pod {
 		if old != nil && old.NewerThan(pod) {
 			return old
@@ -111,7 +120,7 @@ func (s sink) Update(item any) error {
 }
 
 func (s sink) Delete(item any) error {
-	s.update(podOf(item.(*metav1.PartialObjectMetadata)).NamespacedName, func(*Pod) *Pod { return nil })
+	s.update(reduce(item).NamespacedName, func(*Pod) *Pod { return nil })
 	return nil
 }
 
@@ -119,7 +128,7 @@ func (s sink) Delete(item any) error {
 func (s sink) Replace(items []any, _ string) error {
 	listed := sets.New[types.NamespacedName]()
 	for _, item := range items {
-		pod := podOf(item.(*metav1.PartialObjectMetadata))
+		pod := reduce(item)
 		listed.Insert(pod.NamespacedName)
 		s.update(pod.NamespacedName, func(*Pod) *Pod { return pod })
 	}
@@ -136,10 +145,12 @@ func (sink) Resync() error { return nil }
 
 // Transformer keeps a streamed list small while the reflector gathers it.
 func (sink) Transformer() toolscache.TransformFunc {
-	return func(item any) (any, error) {
-		if meta, ok := item.(*metav1.PartialObjectMetadata); ok {
-			meta.ManagedFields, meta.Annotations = nil, nil
-		}
-		return item, nil
+	return func(item any) (any, error) { return reduce(item), nil }
+}
+
+func reduce(item any) *Pod {
+	if pod, ok := item.(*Pod); ok {
+		return pod
 	}
+	return podOf(item.(*metav1.PartialObjectMetadata))
 }
