@@ -82,27 +82,40 @@ func (s Secrets) Save(ctx context.Context, target types.UID, r Record) error {
 		// Any parts of an earlier record go with the next large one, or with the target.
 		return nil
 	}
-	return s.deleteWhere(ctx, func(uid types.UID, name string) bool {
-		return uid == target && name != headName(target) && !slices.Contains(parts, name)
-	})
-}
-
-// Sweep deletes the records of targets that no longer exist.
-func (s Secrets) Sweep(ctx context.Context, exists func(types.UID) bool) error {
-	return s.deleteWhere(ctx, func(uid types.UID, _ string) bool { return !exists(uid) })
-}
-
-func (s Secrets) deleteWhere(ctx context.Context, stale func(target types.UID, name string) bool) error {
-	var list metav1.PartialObjectMetadataList
-	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
-	if err := s.Client.List(ctx, &list, client.InNamespace(s.Namespace), client.HasLabels{targetLabel}); err != nil {
+	stored, err := s.list(ctx)
+	if err != nil {
 		return err
 	}
-	for _, item := range list.Items {
-		if stale(types.UID(item.Labels[targetLabel]), item.Name) {
-			if err := s.Client.Delete(ctx, &corev1.Secret{ObjectMeta: item.ObjectMeta}); client.IgnoreNotFound(err) != nil {
-				return err
-			}
+	return s.delete(ctx, slices.DeleteFunc(stored, func(m metav1.PartialObjectMetadata) bool {
+		return m.Labels[targetLabel] != string(target) || m.Name == headName(target) || slices.Contains(parts, m.Name)
+	}))
+}
+
+// Sweep deletes the records of targets that no longer exist. It lists the
+// records before the targets, so that a new target's record is safe.
+func (s Secrets) Sweep(ctx context.Context, targets func() (map[types.UID]bool, error)) error {
+	stored, err := s.list(ctx)
+	if err != nil || len(stored) == 0 {
+		return err
+	}
+	exists, err := targets()
+	if err != nil {
+		return err
+	}
+	return s.delete(ctx, slices.DeleteFunc(stored, func(m metav1.PartialObjectMetadata) bool { return exists[types.UID(m.Labels[targetLabel])] }))
+}
+
+func (s Secrets) list(ctx context.Context) ([]metav1.PartialObjectMetadata, error) {
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
+	err := s.Client.List(ctx, &list, client.InNamespace(s.Namespace), client.HasLabels{targetLabel})
+	return list.Items, err
+}
+
+func (s Secrets) delete(ctx context.Context, secrets []metav1.PartialObjectMetadata) error {
+	for _, m := range secrets {
+		if err := s.Client.Delete(ctx, &corev1.Secret{ObjectMeta: m.ObjectMeta}); client.IgnoreNotFound(err) != nil {
+			return err
 		}
 	}
 	return nil

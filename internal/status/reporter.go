@@ -158,3 +158,17 @@ func clip(s string, limit int) string {
 	}
 	return strings.ToValidUTF8(s, "")
 }
+
+// Requeue ends a reconcile that writes no status. A conflict, which only means
+// a stale cache, is retried without being logged.
+func Requeue(err error) (reconcile.Result, error) {
+	if apierrors.IsConflict(err) {
+		return reconcile.Result{RequeueAfter: staleCacheRetry}, nil
+	}
+	return reconcile.Result{}, err
+}
+
+// IsStalled reports whether obj waits for someone to act.
+func IsStalled(obj Object) bool {
+	return meta.IsStatusConditionTrue(*obj.StatusConditions(), ConditionStalled)
+}

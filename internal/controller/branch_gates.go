@@ -1,0 +1,207 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/status"
+	"github.com/backflow-dev/backflow/internal/worker"
+)
+
+// The reasons for which a GitBranch is not Ready, besides those of grants.
+const (
+	ReasonGitProviderNotFound    = "GitProviderNotFound"
+	ReasonBranchConflict         = "BranchConflict"
+	ReasonPushSessionFailed      = "PushSessionFailed"
+	ReasonGitProviderNotReady    = "GitProviderNotReady"
+	ReasonParentBranchNotFound   = "ParentBranchNotFound"
+	ReasonRecoveringParentBranch = "RecoveringParentBranch"
+	ReasonPushRejected           = "PushRejected"
+	ReasonRemoteUnavailable      = "RemoteUnavailable"
+	ReasonInvalidSpec            = "InvalidSpec"
+)
+
+// gates returns the first reason for which the branch is not Ready.
+func (r *branchRun) gates(ctx context.Context) error {
+	provider, err := r.provider(ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.granted(ctx, provider); err != nil {
+		return err
+	}
+	if err := r.sameBranch(ctx, provider); err != nil {
+		return err
+	}
+	access, accessErr := r.accesses.of(ctx, provider)
+	var unusable *status.Problem
+	if accessErr != nil && !errors.As(accessErr, &unusable) {
+		return accessErr
+	}
+	proof := r.prove(provider, access)
+	if !proof.once {
+		r.pause()
+	}
+	if err := r.claim(ctx, proof.holds()); err != nil {
+		return err
+	}
+	switch {
+	case unusable != nil:
+		return status.Waiting(ReasonGitProviderNotReady, "the GitProvider %s/%s is not Ready (%s): %s", provider.Namespace, provider.Name, unusable.Reason, unusable.Message)
+	case proof.at.IsZero():
+		return undecided("opening a session with the remote")
+	case proof.err != nil:
+		return status.Waiting(ReasonPushSessionFailed, "cannot open a %s session with the credential of the GitProvider %s/%s: %v",
+			r.sessionKind(), provider.Namespace, provider.Name, proof.err)
+	}
+	w, err := r.work(ctx, access)
+	if err != nil {
+		return err
+	}
+	return r.remoteProblem(w.State())
+}
+
+func (r *branchRun) provider(ctx context.Context) (*v1alpha1.GitProvider, error) {
+	provider, name := &v1alpha1.GitProvider{}, resolve(r.branch.Spec.GitProviderRef, r.branch)
+	err := r.client.Get(ctx, name, provider)
+	if apierrors.IsNotFound(err) {
+		r.pause()
+		r.leaveQueue()
+		return nil, status.Stalled(ReasonGitProviderNotFound, "create the GitProvider %s", name)
+	}
+	return provider, err
+}
+
+func (r *branchRun) granted(ctx context.Context, provider *v1alpha1.GitProvider) error {
+	set, err := r.namespaceLabels(ctx, r.branch.Namespace)
+	if err != nil {
+		return err
+	}
+	refusal := grantBranch(provider, r.branch, set)
+	if refusal == nil {
+		return nil
+	}
+	if err := r.giveUp(ctx, false); err != nil && !errors.Is(err, errStopping) {
+		return err
+	}
+	return refusal
+}
+
+// sameBranch ends what was held under another repository or in another mode.
+func (r *branchRun) sameBranch(ctx context.Context, provider *v1alpha1.GitProvider) error {
+	repository := ""
+	if url, err := git.ParseURL(provider.Spec.URL); err == nil {
+		repository = url.Identity()
+	}
+	s, w := &r.branch.Status, r.workers.get(r.name)
+	moved := s.Repository != repository
+	_, holding := r.claims.Held(string(r.uid))
+	if moved || w != nil && (w.Stopping() || r.readOnly != r.branch.Spec.ReadOnly) || holding && r.branch.Spec.ReadOnly {
+		if err := r.giveUp(ctx, !moved); err != nil {
+			return err
+		}
+	}
+	if moved {
+		s.Repository, s.Remote, s.LastPushNoticeAt = repository, nil, nil
+	}
+	return nil
+}
+
+func (r *branchRun) sessionKind() string {
+	if r.branch.Spec.ReadOnly {
+		return "fetch"
+	}
+	return "push"
+}
+
+func (r *branchRun) prove(provider *v1alpha1.GitProvider, a access) verdict {
+	if a.credential == nil {
+		return verdict{}
+	}
+	p, attempt := &a.credential.push, a.credential.remote.ProvePush
+	if r.branch.Spec.ReadOnly {
+		p, attempt = &a.credential.fetch, a.credential.remote.ProveFetch
+	}
+	doubted := false
+	if w := r.workers.get(r.name); w != nil {
+		err := w.State().Err
+		doubted = err != nil && !isRejection(err) && !errors.Is(err, git.ErrStale)
+	}
+	g, name := r.Git, client.ObjectKeyFromObject(provider)
+	v := p.check(attempt, doubted, func() { g.wakeBranch.wake(g.branchesOf(context.Background(), name)...) })
+	r.againAt(v.expires)
+	return v
+}
+
+func isRejection(err error) bool {
+	var rejected *git.RejectedError
+	return errors.As(err, &rejected)
+}
+
+func (r *branchRun) pause() {
+	if w := r.workers.get(r.name); w != nil && !w.Stopping() {
+		w.Pause()
+	}
+}
+
+// work starts the branch's worker, or gives it the current spec and credential.
+func (r *branchRun) work(ctx context.Context, a access) (*worker.Worker, error) {
+	spec := r.branch.Spec
+	config := worker.Config{
+		Remote: a.credential.remote, Style: a.style, ReadOnly: spec.ReadOnly,
+		Window: orDefault(spec.CommitWindow, time.Second), Interval: orDefault(spec.Interval, time.Minute),
+	}
+	var err error
+	if config.Branch, err = git.ParseBranch(string(spec.Branch)); err == nil && spec.ParentBranch != "" {
+		config.Parent, err = git.ParseBranch(string(spec.ParentBranch))
+	}
+	if err != nil {
+		return nil, status.Stalled(ReasonInvalidSpec, "%v", err)
+	}
+	if w := r.workers.get(r.name); w != nil {
+		w.Configure(config)
+		return w, nil
+	}
+	w, err := worker.Start(config, r.environment(), observer{r.Git, r.name})
+	if err != nil {
+		return nil, err
+	}
+	r.readOnly = spec.ReadOnly
+	r.workers.put(r.name, w)
+	r.wakeTarget.wake(names(r.targetsOf(ctx, r.name))...)
+	return w, nil
+}
+
+func orDefault(d *metav1.Duration, fallback time.Duration) time.Duration {
+	if d == nil {
+		return fallback
+	}
+	return d.Duration
+}
+
+func (r *branchRun) remoteProblem(s worker.State) error {
+	spec := r.branch.Spec
+	switch {
+	case s.ParentMissing && spec.ParentBranch == "":
+		return status.Stalled(ReasonParentBranchNotFound, "the remote has no branch %s; push it, or set parentBranch", spec.Branch)
+	case s.ParentMissing:
+		return status.Stalled(ReasonParentBranchNotFound, "the remote has neither %s nor its parent %s; push one, or change parentBranch. Changes are kept meanwhile", spec.Branch, spec.ParentBranch)
+	case isRejection(s.Err):
+		return status.Waiting(ReasonPushRejected, "%v", s.Err)
+	case s.Recovering:
+		return status.Waiting(ReasonRecoveringParentBranch, "the parent branch is back, and held changes are being pushed")
+	case s.Err != nil:
+		return status.Waiting(ReasonRemoteUnavailable, "%v", s.Err)
+	case !s.Fetched:
+		return undecided("fetching the branch")
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,99 @@
+package controller
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/status"
+)
+
+// The reasons for which a grant refuses.
+const (
+	ReasonNamespaceNotAuthorized = "NamespaceNotAuthorized"
+	ReasonBranchNotAllowed       = "BranchNotAllowed"
+	ReasonPathNotAllowed         = "PathNotAllowed"
+)
+
+// namespaceLabels reads from the server when the cache has yet to see a new namespace.
+func (g *Git) namespaceLabels(ctx context.Context, name string) (labels.Set, error) {
+	namespace := coreMetadata("Namespace")
+	err := g.cache.Get(ctx, client.ObjectKey{Name: name}, namespace)
+	if err != nil {
+		err = g.server.Get(ctx, client.ObjectKey{Name: name}, namespace)
+	}
+	return namespace.Labels, err
+}
+
+// admits is false for a selector that does not parse.
+func admits(g v1alpha1.Grantees, namespace string, set labels.Set) bool {
+	selector, err := metav1.LabelSelectorAsSelector(g.NamespaceSelector)
+	return slices.Contains(g.Namespaces, v1alpha1.NamespaceName(namespace)) || err == nil && selector.Matches(set)
+}
+
+func ownNamespace(o client.Object) v1alpha1.Grantees {
+	return v1alpha1.Grantees{Namespaces: []v1alpha1.NamespaceName{v1alpha1.NamespaceName(o.GetNamespace())}}
+}
+
+func grantBranch(p *v1alpha1.GitProvider, b *v1alpha1.GitBranch, set labels.Set) *status.Problem {
+	grants := p.Spec.AllowedGitBranches
+	if grants == nil {
+		grants = []v1alpha1.BranchGrant{{Grantees: ownNamespace(p)}}
+	}
+	var patterns []string
+	for _, grant := range grants {
+		if admits(grant.Grantees, b.Namespace, set) {
+			if patterns = append(patterns, grant.Branches...); len(grant.Branches) == 0 {
+				return nil
+			}
+		}
+	}
+	if len(patterns) == 0 {
+		return status.Stalled(ReasonNamespaceNotAuthorized, "add the namespace %s to allowedGitBranches of the GitProvider %s/%s", b.Namespace, p.Namespace, p.Name)
+	}
+	for _, name := range []v1alpha1.BranchName{b.Spec.Branch, b.Spec.ParentBranch} {
+		if name != "" && !slices.ContainsFunc(patterns, func(pattern string) bool { return matchesGlob(pattern, string(name)) }) {
+			return status.Stalled(ReasonBranchNotAllowed, "the GitProvider %s/%s allows this namespace only %s, not %s",
+				p.Namespace, p.Name, strings.Join(patterns, ", "), name)
+		}
+	}
+	return nil
+}
+
+func matchesGlob(pattern, name string) bool {
+	matched, _ := regexp.MatchString("^"+strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")+"$", name)
+	return matched
+}
+
+func grantTarget(b *v1alpha1.GitBranch, namespace string, path git.Path, set labels.Set) *status.Problem {
+	grants := b.Spec.AllowedGitTargets
+	if grants == nil {
+		grants = []v1alpha1.TargetGrant{{Grantees: ownNamespace(b)}}
+	}
+	var folders []string
+	for _, grant := range grants {
+		if !admits(grant.Grantees, namespace, set) {
+			continue
+		}
+		if len(grant.Paths) == 0 {
+			return nil
+		}
+		for _, folder := range grant.Paths {
+			if allowed, err := git.ParsePath(string(folder)); err == nil && allowed.Contains(path) {
+				return nil
+			}
+			folders = append(folders, string(folder))
+		}
+	}
+	if len(folders) == 0 {
+		return status.Stalled(ReasonNamespaceNotAuthorized, "add the namespace %s to allowedGitTargets of the GitBranch %s/%s", namespace, b.Namespace, b.Name)
+	}
+	return status.Stalled(ReasonPathNotAllowed, "the GitBranch %s/%s allows this namespace only %s", b.Namespace, b.Name, strings.Join(folders, ", "))
+}

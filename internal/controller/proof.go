@@ -1,0 +1,69 @@
+package controller
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	proofLifetime = 5 * time.Minute
+	proofTimeout  = 30 * time.Second
+	minProofRetry = time.Second
+	maxProofRetry = 30 * time.Second
+)
+
+// proof remembers whether a credential could open a session. It runs apart from
+// the reconciler, so that a hung remote delays no other branch.
+type proof struct {
+	mu      sync.Mutex
+	verdict verdict
+	running bool
+	retry   time.Duration
+}
+
+type verdict struct {
+	// at is zero until the first attempt has ended.
+	at  time.Time
+	err error
+	// once is set if any attempt succeeded.
+	once bool
+	// expires is when to ask again.
+	expires time.Time
+}
+
+func (v verdict) holds() bool { return !v.at.IsZero() && v.err == nil }
+
+// check returns the latest verdict, and starts an attempt if that has expired.
+// doubted, when the remote has failed since, shortens a success's life. done is
+// called after each attempt.
+func (p *proof) check(attempt func(context.Context) error, doubted bool, done func()) verdict {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if soon := p.verdict.at.Add(maxProofRetry / 6); doubted && p.verdict.holds() && soon.Before(p.verdict.expires) {
+		p.verdict.expires = soon
+	}
+	if !p.running && !time.Now().Before(p.verdict.expires) {
+		p.running = true
+		go func() {
+			ctx, cancel := context.WithTimeout(context.Background(), proofTimeout)
+			defer cancel()
+			p.record(attempt(ctx))
+			done()
+		}()
+	}
+	return p.verdict
+}
+
+func (p *proof) record(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	lifetime := proofLifetime
+	if p.retry = min(max(2*p.retry, minProofRetry), maxProofRetry); err != nil {
+		lifetime = p.retry
+	} else {
+		p.retry = 0
+	}
+	now := time.Now()
+	p.running, p.verdict = false, verdict{at: now, err: err, once: p.verdict.once || err == nil, expires: now.Add(lifetime)}
+}

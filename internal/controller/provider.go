@@ -1,0 +1,66 @@
+package controller
+
+import (
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+)
+
+type providerReconciler struct{ *Git }
+
+func setupProviders(mgr manager.Manager, g *Git) error {
+	return builder.ControllerManagedBy(mgr).
+		For(&v1alpha1.GitProvider{}).
+		Watches(coreMetadata("Secret"), enqueue(g.providersUsing)).
+		Complete(providerReconciler{g})
+}
+
+func (r providerReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	provider := &v1alpha1.GitProvider{}
+	if err := r.client.Get(ctx, req.NamespacedName, provider); err != nil {
+		if apierrors.IsNotFound(err) {
+			r.accesses.forget(req.NamespacedName)
+		}
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	before, ready := provider.DeepCopy(), "the URL and the credential parse"
+	access, err := r.accesses.of(ctx, provider)
+	if err == nil && provider.Spec.PushNotices != nil && len(access.noticeToken) == 0 {
+		ready += `; push notices are refused until the Secret ` + provider.Spec.PushNotices.SecretRef.Name + ` has the key "token"`
+	}
+	return r.reporter.Report(ctx, before, provider, ready, err)
+}
+
+func (g *Git) providersUsing(ctx context.Context, secret client.Object) []types.NamespacedName {
+	return names(g.providersWhere(ctx, func(p *v1alpha1.GitProvider) bool {
+		used := secretsOf(p)
+		return p.Namespace == secret.GetNamespace() && slices.Contains([]string{used.credential, used.signing, used.notices}, secret.GetName())
+	}))
+}
+
+// NoticeToken returns the token that a provider's push notices must prove.
+func (g *Git) NoticeToken(ctx context.Context, name types.NamespacedName) ([]byte, bool) {
+	provider := &v1alpha1.GitProvider{}
+	if g.cache.Get(ctx, name, provider) != nil {
+		return nil, false
+	}
+	access, err := g.accesses.of(ctx, provider)
+	return access.noticeToken, err == nil && len(access.noticeToken) > 0
+}
+
+// Notify has every branch of a provider fetched.
+func (g *Git) Notify(ctx context.Context, provider types.NamespacedName) {
+	for _, name := range g.branchesOf(ctx, provider) {
+		if w := g.workers.get(name); w != nil {
+			w.Notice()
+		}
+	}
+}

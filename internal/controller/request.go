@@ -1,0 +1,176 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/status"
+	"github.com/backflow-dev/backflow/internal/worker"
+)
+
+const (
+	finishedRequestLifetime = time.Hour
+	// targetPatience lets a request come in the same kubectl apply as its target.
+	targetPatience = 3 * time.Second
+	requestPoll    = 200 * time.Millisecond
+)
+
+// results holds the requests that a worker has, until their outcome is in status.
+type results struct {
+	mu     sync.Mutex
+	byName map[types.NamespacedName]submission
+}
+
+type submission struct {
+	uid    types.UID
+	result worker.Result
+}
+
+func newResults() *results { return &results{byName: map[types.NamespacedName]submission{}} }
+
+func (rs *results) get(name types.NamespacedName) submission {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	return rs.byName[name]
+}
+
+func (rs *results) submit(w *worker.Worker, r worker.Request) bool {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	accepted := w.Submit(r)
+	if accepted {
+		rs.byName[r.Name] = submission{uid: r.UID}
+	}
+	return accepted
+}
+
+func (rs *results) settle(r worker.Request, result worker.Result) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	if rs.byName[r.Name].uid == r.UID {
+		rs.byName[r.Name] = submission{r.UID, result}
+	}
+}
+
+func (rs *results) forget(name types.NamespacedName) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	delete(rs.byName, name)
+}
+
+type requestReconciler struct {
+	*Git
+	// started is the first reconcile, before which no request has had its chance.
+	started func() time.Time
+}
+
+func setupRequests(mgr manager.Manager, g *Git) error {
+	return builder.ControllerManagedBy(mgr).
+		For(&v1alpha1.CommitRequest{}).
+		WatchesRawSource(g.wakeRequest).
+		Complete(requestReconciler{g, sync.OnceValue(time.Now)})
+}
+
+func (r requestReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	request := &v1alpha1.CommitRequest{}
+	if err := r.client.Get(ctx, req.NamespacedName, request); err != nil {
+		r.results.forget(req.NamespacedName)
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	if finished := request.Status.FinishedAt; finished != nil {
+		r.results.forget(req.NamespacedName)
+		if left := time.Until(finished.Add(finishedRequestLifetime)); left > 0 {
+			return reconcile.Result{RequeueAfter: left}, nil
+		}
+		return reconcile.Result{}, client.IgnoreNotFound(r.client.Delete(ctx, request, client.Preconditions{UID: &request.UID}))
+	}
+	before := request.DeepCopy()
+	result, outcome := r.result(ctx, request)
+	if outcome == nil {
+		s := &request.Status
+		s.Outcome, s.Commit, s.FinishedAt = result.Outcome, result.Commit, new(metav1.Now())
+		if result.Outcome == v1alpha1.Refused {
+			outcome = status.Stalled(string(v1alpha1.Refused), "%s", result.Message)
+		}
+	}
+	return r.reporter.Report(ctx, before, request, result.Message, outcome)
+}
+
+// result returns an error until there is one. Once a worker has the request, only the worker settles it.
+func (r requestReconciler) result(ctx context.Context, request *v1alpha1.CommitRequest) (worker.Result, error) {
+	name := client.ObjectKeyFromObject(request)
+	if r.results.get(name).uid != request.UID {
+		waited := min(time.Since(request.CreationTimestamp.Time), time.Since(r.started()))
+		var refused *refusal
+		switch err := r.submit(ctx, request); {
+		case errors.As(err, &refused) && waited >= refused.patience:
+			return worker.Result{Outcome: v1alpha1.Refused, Message: refused.message}, nil
+		case refused != nil:
+			return worker.Result{}, status.Waiting(ReasonProgressing, "%s", refused.message).Retry(requestPoll)
+		case err != nil:
+			return worker.Result{}, err
+		}
+	}
+	result := r.results.get(name).result
+	if result.Outcome == "" {
+		return result, status.Waiting(ReasonProgressing, "committing what is pending")
+	}
+	return result, nil
+}
+
+// refusal stands once the request has waited for patience.
+type refusal struct {
+	patience time.Duration
+	message  string
+}
+
+func (r *refusal) Error() string { return r.message }
+
+func (r requestReconciler) submit(ctx context.Context, request *v1alpha1.CommitRequest) error {
+	target, name := &v1alpha1.GitTarget{}, types.NamespacedName{Namespace: request.Namespace, Name: request.Spec.GitTargetRef.Name}
+	err := r.client.Get(ctx, name, target)
+	switch config := configOf(target); {
+	case apierrors.IsNotFound(err):
+		return &refusal{targetPatience, fmt.Sprintf("there is no GitTarget %s", name)}
+	case err != nil:
+		return err
+	case !config.Rules.ToGit:
+		return &refusal{0, fmt.Sprintf("the GitTarget %s is GitToCluster, and never commits", name)}
+	case config.DryRun || config.Suspended:
+		return &refusal{targetPatience, fmt.Sprintf("the GitTarget %s is suspended or in a dry run", name)}
+	}
+	w := r.workers.get(branchOf(target))
+	if w != nil && r.results.submit(w, worker.Request{
+		UID: request.UID, Name: client.ObjectKeyFromObject(request), Target: target.UID,
+		Message: request.Spec.Message, Created: request.CreationTimestamp.Time,
+	}) {
+		return nil
+	}
+	ready := readyCondition(target)
+	refused := &refusal{worker.RequestTimeout, fmt.Sprintf("the GitTarget %s is not running (%s): %s", name, ready.Reason, ready.Message)}
+	if r.stalled(ctx, target, w) {
+		refused.patience = targetPatience
+	}
+	return refused
+}
+
+// stalled reports whether a target that is not running waits for a person, and not just for the daemon's start.
+func (r requestReconciler) stalled(ctx context.Context, t *v1alpha1.GitTarget, w *worker.Worker) bool {
+	branch := &v1alpha1.GitBranch{}
+	if w != nil {
+		return status.IsStalled(t)
+	}
+	return apierrors.IsNotFound(r.client.Get(ctx, branchOf(t), branch)) || status.IsStalled(branch)
+}

@@ -1,0 +1,150 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/status"
+	"github.com/backflow-dev/backflow/internal/syncer"
+	"github.com/backflow-dev/backflow/internal/view"
+	"github.com/backflow-dev/backflow/internal/worker"
+)
+
+// The reasons for which an admitted GitTarget is not Ready, besides that of its first failure.
+const (
+	ReasonGitBranchNotReady = "GitBranchNotReady"
+	ReasonSuspended         = "Suspended"
+	ReasonSyncFailed        = "SyncFailed"
+	ReasonConflict          = "Conflict"
+	ReasonDeletionsHeld     = "DeletionsHeld"
+)
+
+func readyCondition(o status.Object) metav1.Condition {
+	if ready := meta.FindStatusCondition(*o.StatusConditions(), status.ConditionReady); ready != nil {
+		return *ready
+	}
+	return metav1.Condition{Status: metav1.ConditionUnknown, Reason: ReasonProgressing}
+}
+
+// sync hands an admitted target to its branch's worker, and takes the worker's findings into its status.
+func (g *Git) sync(ctx context.Context, t *v1alpha1.GitTarget, b *v1alpha1.GitBranch, config syncer.Config) error {
+	var state worker.TargetState
+	if w := g.workers.get(client.ObjectKeyFromObject(b)); w != nil {
+		w.SetTarget(config)
+		state = w.TargetState(t.UID)
+	}
+	current := state.Generation == t.Generation
+	if current {
+		if config.Resolution != "" && state.Answered == config.Resolution {
+			if err := g.clearResolution(ctx, t); err != nil {
+				return err
+			}
+		}
+		t.Status.SyncStatus = *state.Status.DeepCopy()
+	}
+	switch ready := readyCondition(b); {
+	case b.DeletionTimestamp != nil:
+		return status.Waiting(ReasonGitBranchNotReady, "the GitBranch %s/%s is being deleted", b.Namespace, b.Name)
+	case ready.Reason == ReasonPushRejected && t.Status.PendingCount > 0:
+		return status.Waiting(ReasonPushRejected, "%d changes are pending: %s", t.Status.PendingCount, ready.Message)
+	case ready.Status == metav1.ConditionFalse && ready.Reason != ReasonPushRejected && ready.Reason != ReasonProgressing:
+		return status.Waiting(ReasonGitBranchNotReady, "the GitBranch %s/%s is not Ready (%s): %s", b.Namespace, b.Name, ready.Reason, ready.Message)
+	case state.Error != "":
+		return status.Waiting(ReasonSyncFailed, "%s", state.Error)
+	case !current:
+		return undecided("comparing the cluster with the branch")
+	case config.Suspended:
+		return suspension(t.Spec)
+	}
+	if problem := attention(t); problem != nil {
+		return problem
+	}
+	if !state.Synced {
+		return status.Waiting(ReasonProgressing, "pushing the changes found at the start")
+	}
+	return nil
+}
+
+// clearResolution removes an answer that has been acted on, so that it cannot settle a later conflict.
+func (g *Git) clearResolution(ctx context.Context, t *v1alpha1.GitTarget) error {
+	before := t.DeepCopy()
+	delete(t.Annotations, v1alpha1.AnnotationResolve)
+	return g.client.Patch(ctx, t, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+func suspension(spec v1alpha1.GitTargetSpec) error {
+	message := "suspended until spec.suspend is unset"
+	if !spec.Suspend {
+		message = "suspended until " + spec.SuspendUntil.UTC().Format(time.RFC3339)
+	}
+	if spec.SuspendReason != "" {
+		message += ": " + spec.SuspendReason
+	}
+	return status.Waiting(ReasonSuspended, "%s", message)
+}
+
+// attention returns what most needs a person.
+func attention(t *v1alpha1.GitTarget) *status.Problem {
+	switch s, where := t.Status, fmt.Sprintf("%s -n %s", t.Name, t.Namespace); {
+	case s.ConflictCount > 0:
+		return status.Stalled(ReasonConflict, "Git and the cluster disagree on %s%s; see backflow diff %s, then backflow resolve",
+			manifest.Key(s.Conflicts[0].ObjectID), andMore(s.ConflictCount), where)
+	case s.HeldDeletionCount > 0:
+		return status.Stalled(ReasonDeletionsHeld, "the deletion of %s%s is held because %s; see backflow diff %s, then backflow resolve --deletions",
+			manifest.Key(s.HeldDeletions[0].ObjectID), andMore(s.HeldDeletionCount), s.HeldDeletions[0].Message, where)
+	case s.FailureCount > 0:
+		first := s.Failures[0]
+		problem := status.Stalled(first.Reason, "%s%s", describe(first), andMore(s.FailureCount))
+		problem.Stalled = first.Reason != syncer.ReasonApplyFailed && first.Reason != syncer.ReasonDeleteFailed &&
+			first.Reason != syncer.ReasonKindNotServed && first.Reason != view.ReasonWatchFailed
+		return problem
+	default:
+		return nil
+	}
+}
+
+func andMore(total int32) string {
+	if total > 1 {
+		return fmt.Sprintf(" (and %d more)", total-1)
+	}
+	return ""
+}
+
+func describe(n v1alpha1.Note) string {
+	text := n.Message
+	if n.Name != "" {
+		text = manifest.Key(n.ObjectID).String() + ": " + text
+	}
+	switch {
+	case n.Line > 0:
+		return fmt.Sprintf("%s:%d: %s", n.Path, n.Line, text)
+	case n.Path != "":
+		return n.Path + ": " + text
+	default:
+		return text
+	}
+}
+
+func readyMessage(t *v1alpha1.GitTarget) string {
+	s := t.Status
+	message := fmt.Sprintf("%d objects are in sync", s.ObjectCount)
+	switch {
+	case t.Spec.DryRun:
+		message = fmt.Sprintf("dry run: %d changes would be made; see status.plan", s.PendingCount)
+	case s.DriftCount > 0:
+		message = fmt.Sprintf("%d objects are synced, and %d differences are left alone; see status.drift", s.ObjectCount, s.DriftCount)
+	}
+	for _, n := range s.Skipped {
+		if n.Name == "" {
+			message += "; " + n.Message
+		}
+	}
+	return message
+}

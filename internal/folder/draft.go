@@ -1,0 +1,123 @@
+package folder
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/manifest"
+)
+
+// Draft gathers changes to the indexed snapshot.
+type Draft struct {
+	folder *Folder
+	// files holds new contents; nil removes a file.
+	files map[string][]byte
+}
+
+// Draft returns an empty draft.
+func (f *Folder) Draft() *Draft { return &Draft{folder: f, files: map[string][]byte{}} }
+
+// Put makes an object's document want, or removes it if want is empty, and
+// returns its file. resource is the plural that a new file is named after.
+// After an error the draft is as it was.
+func (d *Draft) Put(key manifest.Key, resource string, want manifest.Content) (string, error) {
+	doc := d.folder.Document(key)
+	switch {
+	case doc.Content == want:
+		return doc.Path, nil
+	case doc.Path == "":
+		return d.add(key, resource, want)
+	default:
+		return doc.Path, d.edit(key, doc, want)
+	}
+}
+
+func (d *Draft) add(key manifest.Key, resource string, want manifest.Content) (string, error) {
+	usual := path.Join(d.folder.dir.String(), manifest.FileName(resource, key))
+	for name, n := usual, 2; ; n++ {
+		if err := d.folder.snapshot.CheckWritable(name); err != nil {
+			return name, err
+		}
+		if len(d.folder.files[name].faults) > 0 {
+			return name, fmt.Errorf("%s cannot be read, and may be this object's file", name)
+		}
+		if _, taken := d.folder.files[name]; !taken && d.files[name] == nil {
+			return name, d.set(name, manifest.Render(want.Object()))
+		}
+		name = fmt.Sprintf("%s_%d.yaml", strings.TrimSuffix(usual, ".yaml"), n)
+	}
+}
+
+func (d *Draft) edit(key manifest.Key, doc Document, want manifest.Content) error {
+	data, err := d.read(doc.Path)
+	if err != nil {
+		return err
+	}
+	// Earlier changes to this file may have moved the document.
+	docs := manifest.Parse(data).Documents
+	at := slices.IndexFunc(docs, func(c manifest.Document) bool { return d.folder.locate(manifest.KeyOf(c.Object)) == key })
+	if at < 0 {
+		return fmt.Errorf("%s no longer holds %s", doc.Path, key)
+	}
+	if want != "" {
+		object := want.Object()
+		setNamespace(object, doc.namespace)
+		if data, err = manifest.Edit(data, docs[at].Index, object); err != nil {
+			return err
+		}
+		return d.set(doc.Path, data)
+	}
+	rest, empty, err := manifest.Remove(data, docs[at].Index)
+	if err != nil {
+		return err
+	}
+	if empty {
+		rest = nil
+	}
+	return d.set(doc.Path, rest)
+}
+
+func (d *Draft) set(path string, data []byte) error {
+	if len(data) > manifest.MaxFileSize {
+		return fmt.Errorf("%s would be larger than the limit of %d MiB", path, manifest.MaxFileSize>>20)
+	}
+	d.files[path] = data
+	return nil
+}
+
+// read returns nil for a file that does not exist.
+func (d *Draft) read(path string) ([]byte, error) {
+	if data, drafted := d.files[path]; drafted {
+		return data, nil
+	}
+	file, exists := d.folder.files[path]
+	if !exists {
+		return nil, nil
+	}
+	return d.folder.snapshot.Read(file.hash, manifest.MaxFileSize)
+}
+
+// Undo makes d also take back whatever an earlier draft of the same snapshot changed and d did not.
+func (d *Draft) Undo(earlier *Draft) error {
+	for path := range earlier.files {
+		data, err := d.read(path)
+		if err != nil {
+			return err
+		}
+		d.files[path] = data
+	}
+	return nil
+}
+
+// Changes returns the draft, sorted by path.
+func (d *Draft) Changes() []git.Change {
+	changes := make([]git.Change, 0, len(d.files))
+	for _, path := range slices.Sorted(maps.Keys(d.files)) {
+		changes = append(changes, git.Change{Path: path, Content: d.files[path], Delete: d.files[path] == nil})
+	}
+	return changes
+}

@@ -1,0 +1,88 @@
+package syncer
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/plan"
+)
+
+const (
+	maxConflictFields = 20
+	maxValueLength    = 256
+)
+
+// parseResolution ignores an annotation that does not parse, as it then answers nothing.
+func parseResolution(text string) v1alpha1.Resolution {
+	var r v1alpha1.Resolution
+	if json.Unmarshal([]byte(text), &r) != nil {
+		return v1alpha1.Resolution{}
+	}
+	return r
+}
+
+// conflictID stands for the three versions, so that it outlasts a commit to
+// another file or a write to the object's status, and no real change.
+func conflictID(w *work) string {
+	sum := sha256.New()
+	_, _ = fmt.Fprintln(sum, w.Key.Group, w.Key, w.in.Base.Git, w.in.Git, w.in.Cluster)
+	return fmt.Sprintf("%.8x", sum.Sum(nil))
+}
+
+func (t *Target) choice(w *work) (plan.Preference, bool) {
+	switch t.resolution.Take[conflictID(w)] {
+	case v1alpha1.SideGit:
+		return plan.PreferGit, true
+	case v1alpha1.SideCluster:
+		return plan.PreferCluster, true
+	default:
+		return plan.Hold, false
+	}
+}
+
+func (t *Target) describeConflict(w *work) *v1alpha1.Conflict {
+	c := &v1alpha1.Conflict{ObjectID: v1alpha1.ObjectID(w.Key), Path: w.doc.Path, Commit: t.commit(), ID: conflictID(w)}
+	if w.Live != nil {
+		c.ResourceVersion = w.Live.ResourceVersion
+	}
+	for _, f := range w.Conflicts[:min(len(w.Conflicts), maxConflictFields)] {
+		c.Fields = append(c.Fields, v1alpha1.FieldConflict{Path: f.Path.String(), Base: show(f.Base), Git: show(f.Git), Cluster: show(f.Cluster)})
+	}
+	if len(c.Fields) == 0 {
+		c.Fields = []v1alpha1.FieldConflict{{
+			Path: ".", Base: "(present)", Git: showSide(w.Schema, w.in.Base.Git, w.in.Git), Cluster: showSide(w.Schema, w.in.Base.Cluster, w.in.Cluster),
+		}}
+	}
+	c.FieldCount = int32(max(len(w.Conflicts), 1))
+	return c
+}
+
+func showSide(schema *manifest.Schema, was, is manifest.Content) string {
+	if is == "" {
+		return ""
+	}
+	_, details := schema.Describe(schema.Normalize(was.Object()), schema.Normalize(is.Object()))
+	return clip("(changed: "+strings.Join(details, "; "), maxValueLength) + ")"
+}
+
+func show(value any) string {
+	if value == nil {
+		return ""
+	}
+	var text strings.Builder
+	enc := json.NewEncoder(&text)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(value)
+	return clip(strings.TrimSpace(text.String()), maxValueLength)
+}
+
+func clip(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit], "") + "..."
+}

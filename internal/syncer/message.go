@@ -1,0 +1,179 @@
+package syncer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/plan"
+)
+
+// The trailers on backflow's commits.
+const (
+	// TrailerRequest gives the UID of the CommitRequest that a commit answers.
+	TrailerRequest = "Backflow-Request"
+
+	trailerTarget    = "Backflow-Target"
+	trailerTargetUID = "Backflow-Target-UID"
+	// trailerTree tells our commit from a squash, amend or cherry-pick that copied its message.
+	trailerTree    = "Backflow-Tree"
+	trailerManager = "Backflow-Field-Manager"
+)
+
+const maxBodyLines = 50
+
+// Style is how commits are written.
+type Style struct {
+	Committer     git.Person
+	SubjectPrefix string
+	Signer        *git.Signer
+	// Request is the UID of the CommitRequest being answered, and Message its text.
+	Request, Message string
+}
+
+func (t *Target) signature(tree git.Hash) []git.Trailer {
+	return []git.Trailer{
+		{Key: trailerTarget, Value: t.Name.String()},
+		{Key: trailerTargetUID, Value: string(t.UID)},
+		{Key: trailerTree, Value: tree.String()[:12]},
+	}
+}
+
+// made reports whether the commit is this target's own.
+func (t *Target) made(c git.Commit) bool {
+	return !slices.ContainsFunc(t.signature(c.Tree), func(want git.Trailer) bool { return !slices.Contains(c.Trailers, want) })
+}
+
+type description struct {
+	subject string
+	details []string
+}
+
+func (w *work) describe() description {
+	switch {
+	case w.Action == plan.Commit && w.Archive != "":
+		return description{subject: "Restore Git's version of " + w.Key.String()}
+	case w.Action == plan.Commit:
+		return w.describeChange(w.in.Git, w.Want)
+	default:
+		return w.describeChange(w.in.Cluster, w.Want)
+	}
+}
+
+func (w *work) describeChange(from, to manifest.Content) description {
+	read := func(c manifest.Content) manifest.Object {
+		if c == "" {
+			return nil
+		}
+		return manifest.Mask(w.Schema.Normalize(c.Object()), w.in.Masked)
+	}
+	subject, details := w.Schema.Describe(read(from), read(to))
+	return description{subject, details}
+}
+
+// verb names the action in status.
+func (w *work) verb() string {
+	switch {
+	case w.removesFile():
+		return "DeleteFile"
+	case w.Action == plan.Commit:
+		return "Commit"
+	case w.Action == plan.Delete:
+		return "DeleteObject"
+	default:
+		return "Apply"
+	}
+}
+
+func (s Style) archive(works []*work) git.CommitInfo {
+	return s.commit(works, func(w *work) description { return w.describeChange(w.in.Git, w.Archive) })
+}
+
+func (s Style) message(works []*work) git.CommitInfo {
+	info := s.commit(works, (*work).describe)
+	if s.Request != "" {
+		info.Trailers = append(info.Trailers, git.Trailer{Key: TrailerRequest, Value: s.Request})
+	}
+	if message := strings.TrimSpace(s.Message); message != "" {
+		subject, body, _ := strings.Cut(message, "\n")
+		info.Subject, info.Body = s.SubjectPrefix+strings.TrimSpace(subject), strings.TrimSpace(body)
+	}
+	return info
+}
+
+func (s Style) commit(works []*work, describe func(*work) description) git.CommitInfo {
+	info := git.CommitInfo{Author: s.Committer, Committer: s.Committer, Signer: s.Signer, Trailers: managers(works)}
+	var lines []string
+	total := len(works)
+	if total == 1 {
+		d := describe(works[0])
+		if info.Subject = d.subject; len(d.details) != 1 || !strings.HasSuffix(d.subject, d.details[0]) {
+			lines = d.details
+		}
+		total = len(lines)
+	} else {
+		info.Subject = summary(works)
+		for _, w := range works[:min(total, maxBodyLines)] {
+			lines = append(lines, describe(w).subject)
+		}
+	}
+	if total > maxBodyLines {
+		lines = append(lines[:maxBodyLines], fmt.Sprintf("and %d more", total-maxBodyLines))
+	}
+	if len(lines) > 0 {
+		info.Body = "- " + strings.Join(lines, "\n- ")
+	}
+	info.Subject = s.SubjectPrefix + info.Subject
+	return info
+}
+
+// summary reads like "Update 3 objects in app" or "Sync 3 objects: create 2, delete 1".
+func summary(works []*work) string {
+	counts, namespace := map[string]int{}, works[0].Key.Namespace
+	for _, w := range works {
+		switch {
+		case w.Want == "":
+			counts["delete"]++
+		case w.in.Git == "":
+			counts["create"]++
+		default:
+			counts["update"]++
+		}
+		if w.Key.Namespace != namespace {
+			namespace = ""
+		}
+	}
+	var parts []string
+	for _, verb := range []string{"create", "update", "delete"} {
+		if counts[verb] > 0 {
+			parts = append(parts, fmt.Sprintf("%s %d", verb, counts[verb]))
+		}
+	}
+	subject := fmt.Sprintf("Sync %d objects", len(works))
+	if len(parts) == 1 {
+		subject = strings.ToUpper(parts[0][:1]) + parts[0][1:] + " objects"
+	}
+	if namespace != "" {
+		subject += " in " + namespace
+	}
+	if len(parts) > 1 {
+		subject += ": " + strings.Join(parts, ", ")
+	}
+	return subject
+}
+
+func managers(works []*work) []git.Trailer {
+	const most = 5
+	var trailers []git.Trailer
+	for _, w := range works {
+		if w.Live == nil || w.Live.Manager == "" {
+			continue
+		}
+		if trailer := (git.Trailer{Key: trailerManager, Value: w.Live.Manager}); len(trailers) < most && !slices.Contains(trailers, trailer) {
+			trailers = append(trailers, trailer)
+		}
+	}
+	return trailers
+}

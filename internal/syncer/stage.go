@@ -1,0 +1,133 @@
+package syncer
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/folder"
+	"github.com/backflow-dev/backflow/internal/manifest"
+)
+
+// Only one push in doubt can land, and the older it is the less likely.
+const maxInDoubt = 4
+
+// Batch is a target's share of one push.
+type Batch struct {
+	// Commit is the last of its commits.
+	Commit git.Hash
+	// Since is when its oldest change was seen.
+	Since time.Time
+
+	works []*work
+}
+
+// after returns the exceptions once the batch is on the branch.
+func (b *Batch) after(before exceptions) exceptions {
+	next := maps.Clone(before)
+	b.settle(next)
+	return next
+}
+
+func (b *Batch) settle(into exceptions) {
+	for _, w := range b.works {
+		note(into, w.Key, w.Base, w.Want, w.doc.Path)
+	}
+}
+
+// Stage commits what is pending on top of onto, which must hold the target's
+// folder as the last pass saw it. It returns a nil Batch if there is nothing to
+// commit. Follow it with Landed or Refused; with neither, the push is in doubt.
+func (t *Target) Stage(ctx context.Context, onto *git.Snapshot, style Style) (*git.Snapshot, *Batch, error) {
+	if len(t.pending) == 0 {
+		return onto, nil, nil
+	}
+	archive, draft := t.folder.Draft(), t.folder.Draft()
+	batch := &Batch{Since: t.pendingSince}
+	var archived []*work
+	for _, key := range slices.SortedFunc(maps.Keys(t.pending), manifest.Key.Compare) {
+		w := t.pending[key]
+		if w.Archive != "" && !t.draft(archive, w, w.Archive) || !t.draft(draft, w, w.Want) {
+			continue
+		}
+		if batch.works = append(batch.works, w); w.Archive != "" {
+			archived = append(archived, w)
+		}
+	}
+	if len(batch.works) == 0 {
+		t.pendingSince = time.Time{}
+		t.scheduleRetry()
+		return onto, nil, nil
+	}
+	tip, err := onto, draft.Undo(archive)
+	if err == nil && len(archived) > 0 {
+		tip, err = t.seal(tip, archive, style.archive(archived))
+	}
+	if err == nil {
+		tip, err = t.seal(tip, draft, style.message(batch.works))
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	batch.Commit = tip.Commit()
+	l := &t.ledger
+	l.inDoubt = append(l.inDoubt[max(0, len(l.inDoubt)-maxInDoubt+1):], batch)
+	if !t.storedAs(batch.after(l.exceptions)) || l.stored.Commit == "" {
+		if err := t.save(ctx); err != nil {
+			t.Refused(batch)
+			return nil, nil, err
+		}
+	}
+	return tip, batch, nil
+}
+
+func (t *Target) draft(d *folder.Draft, w *work, want manifest.Content) bool {
+	path, err := d.Put(w.Key, w.Resource.Plural, want)
+	if path != "" {
+		w.doc.Path = path
+	}
+	if err != nil {
+		delete(t.pending, w.Key)
+		t.find(w, failed, ReasonNotWritable, w.describe().subject+": "+err.Error())
+	}
+	return err == nil
+}
+
+func (t *Target) seal(onto *git.Snapshot, d *folder.Draft, info git.CommitInfo) (*git.Snapshot, error) {
+	changed, err := onto.With(d.Changes())
+	if err != nil {
+		return nil, err
+	}
+	info.When = t.env.Now()
+	info.Trailers = append(info.Trailers, t.signature(changed.Tree())...)
+	return changed.Seal(info)
+}
+
+// Landed takes a batch that is on the branch. tip is its commit, or one after it from the same push.
+func (t *Target) Landed(b *Batch, tip *git.Snapshot) error {
+	if err := t.folder.Sync(tip, t.touch); err != nil {
+		t.reset()
+		return err
+	}
+	b.settle(t.ledger.exceptions)
+	for _, w := range b.works {
+		delete(t.pending, w.Key)
+		// What Git alone changed may now be due in the cluster.
+		t.dirty[w.Key] = true
+		if w.removesFile() {
+			t.countDeletion(w.Key)
+		}
+	}
+	if stored := t.ledger.stored; stored != nil && stored.Next != nil && stored.Next.Commit == b.Commit.String() {
+		stored.State, stored.Next = *stored.Next, nil
+	}
+	t.ledger.inDoubt, t.pendingSince, t.synced = nil, time.Time{}, t.examined
+	return nil
+}
+
+// Refused takes a batch that is certainly not on the branch. Its changes stay pending.
+func (t *Target) Refused(b *Batch) {
+	t.ledger.inDoubt = slices.DeleteFunc(t.ledger.inDoubt, func(other *Batch) bool { return other == b })
+}

@@ -1,0 +1,191 @@
+// Package syncer keeps one target's objects and documents in agreement. It is
+// level-triggered: watches and fetches mark keys dirty, and a pass examines the
+// current state of those keys. A branch's worker drives it, from one goroutine.
+package syncer
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/base"
+	"github.com/backflow-dev/backflow/internal/folder"
+	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/plan"
+	"github.com/backflow-dev/backflow/internal/scope"
+	"github.com/backflow-dev/backflow/internal/view"
+	"github.com/backflow-dev/backflow/internal/watch"
+)
+
+// Config is an admitted GitTarget. A Config with the same Scope pointer selects the same objects.
+type Config struct {
+	UID        types.UID
+	Name       types.NamespacedName
+	Generation int64
+	Path       git.Path
+	Identity   watch.Identity
+	Scope      *scope.Scope
+
+	Rules          plan.Rules
+	MaxDeletions   int
+	IncludeManaged bool
+	DryRun         bool
+	Suspended      bool
+	// Resolution is the text of the resolve annotation.
+	Resolution string
+}
+
+func (c Config) paused() bool { return c.DryRun || c.Suspended }
+
+// Cluster is the target's view of the cluster; see view.View.
+type Cluster interface {
+	Refresh(*scope.Scope) bool
+	Started() bool
+	Locate(manifest.Key) manifest.Key
+	Keys() []manifest.Key
+	Look(key manifest.Key, version string) view.Sight
+	Notes() (failures, skipped []v1alpha1.Note)
+	CatchUp(context.Context) error
+	Apply(context.Context, view.Sight, view.Write) (*watch.Object, error)
+	Delete(context.Context, view.Sight) error
+	WhyAbsent(context.Context, view.Sight) (view.Absence, error)
+	Close()
+}
+
+// History reads the branch's past.
+type History interface {
+	// Since returns the commits after since up to tip, newest first, and whether since is behind tip at all.
+	Since(ctx context.Context, tip, since git.Hash) ([]git.Commit, bool, error)
+	At(commit git.Hash) (*git.Snapshot, error)
+}
+
+// Records stores bases; see base.Secrets.
+type Records interface {
+	Load(context.Context, types.UID) (*base.Record, error)
+	Save(context.Context, types.UID, base.Record) error
+}
+
+// Environment is what a target works with.
+type Environment struct {
+	Open    func(watch.Identity, watch.Listener) (Cluster, error)
+	Records Records
+	Owners  *Owners
+	Now     func() time.Time
+	// Wake asks for a pass. It must not block.
+	Wake func()
+	// Announce records an Event on the GitTarget.
+	Announce func(target Config, reason, message string)
+}
+
+// Target is the state of one GitTarget.
+type Target struct {
+	Config
+	env     Environment
+	cluster Cluster
+	inbox   *inbox
+
+	// folder is nil until the base is recovered.
+	folder *folder.Folder
+	ledger ledger
+
+	dirty map[manifest.Key]bool
+	// everything asks for all keys to be examined.
+	everything bool
+	findings   map[manifest.Key]finding
+	presence   map[manifest.Key]presence
+	// strays are the documents that name no object that could exist.
+	strays map[manifest.Key]bool
+
+	pending      map[manifest.Key]*work
+	pendingSince time.Time
+	deletions    deletions
+	resolution   v1alpha1.Resolution
+
+	retryAt    time.Time
+	retryDelay time.Duration
+	// holds are when hold-until annotations end.
+	holds map[manifest.Key]time.Time
+	// examined is set once a pass has covered the current Config.
+	examined bool
+	// synced is set once that pass's commits are out too.
+	synced bool
+}
+
+// New starts a target's watches.
+func New(config Config, env Environment) (*Target, error) {
+	t := &Target{Config: config, env: env, inbox: &inbox{wake: env.Wake, keys: map[manifest.Key]bool{}}}
+	var err error
+	if t.cluster, err = env.Open(config.Identity, t.inbox); err != nil {
+		return nil, err
+	}
+	t.reset()
+	t.Configure(config)
+	t.cluster.Refresh(t.Scope)
+	return t, nil
+}
+
+// Accepts reports whether Configure can take the config. If not, a new Target must.
+func (t *Target) Accepts(config Config) bool {
+	return config.Identity == t.Identity && config.terms() == t.terms()
+}
+
+// Configure takes a new spec.
+func (t *Target) Configure(config Config) {
+	t.Config, t.resolution = config, parseResolution(config.Resolution)
+	t.everything, t.examined = true, false
+}
+
+// reset forgets everything that the record and the remote can give again.
+func (t *Target) reset() {
+	t.env.Owners.unload(t.UID)
+	t.folder, t.ledger = nil, newLedger()
+	t.dirty, t.strays = map[manifest.Key]bool{}, map[manifest.Key]bool{}
+	t.findings, t.presence = map[manifest.Key]finding{}, map[manifest.Key]presence{}
+	t.pending, t.holds = map[manifest.Key]*work{}, map[manifest.Key]time.Time{}
+	t.deletions.approved, t.deletions.done = map[manifest.Key]bool{}, map[manifest.Key]types.UID{}
+	t.everything, t.examined = true, false
+}
+
+// Close ends the target's watches and frees its objects for other targets.
+func (t *Target) Close() {
+	t.cluster.Close()
+	t.env.Owners.unload(t.UID)
+}
+
+// CatchUp makes the next pass cover every write that ended before the call.
+func (t *Target) CatchUp(ctx context.Context) error { return t.cluster.CatchUp(ctx) }
+
+// inbox gathers what other goroutines report.
+type inbox struct {
+	wake func()
+
+	mu   sync.Mutex
+	keys map[manifest.Key]bool
+	all  bool
+}
+
+func (i *inbox) Changed(key manifest.Key) {
+	i.mu.Lock()
+	i.keys[key] = true
+	i.mu.Unlock()
+	i.wake()
+}
+
+func (i *inbox) StateChanged() {
+	i.mu.Lock()
+	i.all = true
+	i.mu.Unlock()
+	i.wake()
+}
+
+func (i *inbox) take() (keys map[manifest.Key]bool, all bool) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	keys, all = i.keys, i.all
+	i.keys, i.all = map[manifest.Key]bool{}, false
+	return keys, all
+}
