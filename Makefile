@@ -7,6 +7,9 @@ TEST_FLAGS ?=
 build: ## Build bin/backflow.
 	go build -o bin/backflow ./cmd/backflow
 
+demo: servers ## Run the main job on throwaway servers; KEEP=1 leaves them up.
+	@go run ./test/demo $(if $(KEEP),-keep)
+
 test: servers ## Run the tests that need only Go and git.
 	go test -timeout 30m $(TEST_FLAGS) ./...
 

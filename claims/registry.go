@@ -119,6 +119,16 @@ func (r *Registry) Held(id string) (Key, bool) {
 	return Key{}, false
 }
 
+// Holder returns who holds a key, even if they have withdrawn.
+func (r *Registry) Holder(k Key) (Claimant, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if claim := r.claims[k]; claim != nil && claim.holder != nil {
+		return *claim.holder, true
+	}
+	return Claimant{}, false
+}
+
 func (r *Registry) claim(k Key) *claim {
 	if r.claims[k] == nil {
 		r.claims[k] = &claim{}

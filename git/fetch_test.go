@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -135,9 +136,16 @@ func TestHistoryAcrossAMergeAndARewrite(t *testing.T) {
 
 		// As after git pull: our commit is the second parent.
 		merge := f.merge(theirs, theirs, ours)
-		commits, found, err := f.store.History(t.Context(), f.remote, f.fetch().Commit(), ours, 100)
+		hashes, found := f.history(f.fetch().Commit(), ours, 100)
+		assert.True(t, found)
+		assert.Equal(t, []Hash{merge}, hashes, "only what descends from ours")
+
+		commits, found, err := f.store.History(t.Context(), f.remote, merge, fork, 100)
 		require.NoError(t, err)
 		assert.True(t, found)
+		require.Len(t, commits, 3)
+		assert.Equal(t, ours, commits[1].Hash, "a second parent counts")
+		commits = slices.Delete(commits, 1, 2)
 		tree := f.hash(f.git("rev-parse", "main^{tree}"))
 		assert.Equal(t, []Commit{
 			{Hash: merge, Tree: tree, Parents: []Hash{theirs, ours}, Subject: "Merge"},

@@ -1,15 +1,17 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
-// History returns the commits from tip back to since, newest first along first parents,
-// without since and its ancestors, and at most limit of them. found reports whether since
-// is tip or an ancestor of it, through any parent, at most limit commits away.
+// History reports whether since is tip or an ancestor of it, at most limit commits away.
+// If so it returns the commits that descend from since and lead to tip, each before its
+// parents. If not, it returns up to limit commits from tip back along first parents.
 // It fetches only what the store lacks.
 func (s *Store) History(ctx context.Context, r *Remote, tip, since Hash, limit int) (commits []Commit, found bool, err error) {
 	if tip.IsZero() {
@@ -49,27 +51,41 @@ func (s *Store) History(ctx context.Context, r *Remote, tip, since Hash, limit i
 
 // heldHistory answers from the store. If a missing commit could change the answer, gap is its distance from tip.
 func (s *Store) heldHistory(tip, since Hash, limit int) (line []Hash, found bool, gap int) {
-	var older map[Hash]bool
 	if !since.IsZero() {
 		result := s.search(tip, since, limit)
-		if found, gap = result.found, result.gap; found {
-			older, gap = map[Hash]bool{since: true}, 0
+		if gap = result.gap; result.found {
+			return s.between(tip, since), true, 0
 		}
 	}
-	for at := tip; !at.IsZero() && !older[at] && len(line) < limit; at = s.commits[at].firstParent() {
+	for at := tip; !at.IsZero() && len(line) < limit; at = s.commits[at].firstParent() {
 		if s.commits[at] == nil {
-			if gap == 0 {
-				gap = len(line)
-			}
-			break
-		}
-		// Past a merge, since may be on the other side, and the line then ends where the two forked.
-		if len(older) == 1 && len(s.commits[at].parents) > 1 {
-			older = s.search(since, Hash{}, math.MaxInt).seen
+			return line, false, cmp.Or(gap, len(line))
 		}
 		line = append(line, at)
 	}
-	return line, found, gap
+	return line, false, gap
+}
+
+// between follows every parent, because git pull puts the remote's commits on the second.
+func (s *Store) between(tip, since Hash) (commits []Hash) {
+	descends := map[Hash]bool{since: true}
+	var visit func(Hash) bool
+	visit = func(hash Hash) bool {
+		if known, seen := descends[hash]; seen || s.commits[hash] == nil {
+			return known
+		}
+		descends[hash] = false
+		for _, parent := range s.commits[hash].parents {
+			descends[hash] = visit(parent) || descends[hash]
+		}
+		if descends[hash] {
+			commits = append(commits, hash)
+		}
+		return descends[hash]
+	}
+	visit(tip)
+	slices.Reverse(commits)
+	return commits
 }
 
 type searchResult struct {

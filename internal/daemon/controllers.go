@@ -21,6 +21,7 @@ var controllers = []struct {
 	name  string
 	setup func(*daemon, context.Context) error
 }{
+	{"git", (*daemon).setupGit},
 	{"securitygroup", (*daemon).setupSecurityGroups},
 	{"membership", (*daemon).setupSecurityGroups},
 	{"lineage", (*daemon).setupSecurityGroups},

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -47,7 +48,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	}
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                        scheme.New(),
-		Cache:                         cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Cache:                         cache.Options{DefaultTransform: trim},
 		Client:                        client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
 		Metrics:                       metricsserver.Options{BindAddress: o.MetricsAddress},
 		HealthProbeBindAddress:        o.ProbeAddress,
@@ -83,4 +84,16 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	}
 	slog.Info("backflow is running", "namespace", o.Namespace, "controllers", o.Controllers)
 	return mgr.Start(ctx)
+}
+
+// trim keeps out of the cache what no controller reads. The last applied
+// configuration would bring a Secret's values in with its metadata.
+func trim(in any) (any, error) {
+	if o, ok := in.(metav1.Object); ok && o.GetManagedFields() != nil {
+		o.SetManagedFields(nil)
+	}
+	if o, ok := in.(*metav1.PartialObjectMetadata); ok {
+		delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
+	}
+	return in, nil
 }

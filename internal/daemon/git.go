@@ -1,0 +1,35 @@
+package daemon
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/controller"
+	"github.com/backflow-dev/backflow/internal/receiver"
+)
+
+func (d *daemon) setupGit(ctx context.Context) error {
+	g, err := controller.Setup(ctx, d.mgr, controller.Options{
+		Namespace: d.Namespace,
+		Policy:    git.Policy{AllowInsecureHTTP: d.AllowInsecureHTTP, AllowFileURLs: d.AllowFileURLs},
+	})
+	if err != nil || d.ReceiverAddress == "0" {
+		return err
+	}
+	handler := receiver.New(receiver.Options{
+		Token: func(ctx context.Context, p receiver.Provider) ([]byte, bool) {
+			return g.NoticeToken(ctx, types.NamespacedName(p))
+		},
+		Notify: func(p receiver.Provider) { g.Notify(ctx, types.NamespacedName(p)) },
+	})
+	return d.mgr.Add(&manager.Server{
+		Name:            "receiver",
+		Server:          &http.Server{Addr: d.ReceiverAddress, Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute},
+		ShutdownTimeout: new(time.Second),
+	})
+}

@@ -1,0 +1,65 @@
+// Command demo runs the real daemon against a throwaway API server and repository.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/backflow-dev/backflow/test/bed"
+)
+
+// acts are played in order, on one stage.
+var acts = []struct {
+	title string
+	play  func(*stage)
+}{
+	{"A kubectl edit becomes a commit", mirror},
+	{"A commit becomes cluster state, and a hotfix survives it", twoWay},
+}
+
+func main() {
+	keep := flag.Bool("keep", false, "stay up afterwards")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, *keep)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, keep bool) (err error) {
+	fmt.Println("Starting kube-apiserver, etcd, a Git server and backflow...")
+	stack, err := bed.StartStack()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, stack.Stop()) }()
+	if err := stack.Run(); err != nil {
+		return err
+	}
+	s := &stage{ctx: ctx, Stack: stack}
+	if s.repo, err = stack.Git.NewRepo("config"); err != nil {
+		return err
+	}
+	for i, act := range acts {
+		fmt.Printf("\n== %d. %s\n\n", i+1, act.title)
+		if act.play(s); s.err != nil {
+			return fmt.Errorf("%w\nThe daemon's log:\n%s", s.err, stack.Daemon.Log())
+		}
+	}
+	if keep {
+		kubectl, _ := bed.Program("kubectl")
+		fmt.Printf("\nStill running; Ctrl-C ends it. In another terminal:\n\n"+
+			"  export KUBECONFIG=%s\n  %s -n app edit deployment web\n  %s status -A\n  git clone %s\n",
+			stack.Kubeconfig, kubectl, stack.Binary, s.repo.HTTPURL())
+		<-ctx.Done()
+	}
+	return nil
+}
