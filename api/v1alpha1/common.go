@@ -28,7 +28,6 @@ type BranchName string
 // Folder is a folder in a repository; "." is the root.
 // +kubebuilder:validation:MinLength=1
 // +kubebuilder:validation:MaxLength=1024
-// +kubebuilder:validation:XValidation:rule=`!self.matches(r'(?i)[\x00-\x1f\x7f\\]|^/|(^|/)(\.\.|\.git)(/|$)')`,message="must be a relative path without .. or .git"
 type Folder string
 
 // NamespaceName is the name of a namespace.

@@ -30,6 +30,7 @@ type GitTargetSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="gitBranchRef is immutable"
 	GitBranchRef Reference `json:"gitBranchRef"`
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="path is immutable"
+	// +kubebuilder:validation:XValidation:rule=`!self.matches(r'(?i)[\x00-\x1f\x7f\\]|^/|(^|/)(\.\.|\.git)(/|$)')`,message="must be a relative path without .. or .git"
 	Path Folder `json:"path"`
 	// +kubebuilder:default=ClusterToGit
 	Direction Direction `json:"direction,omitempty"`

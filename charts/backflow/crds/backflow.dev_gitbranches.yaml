@@ -136,9 +136,6 @@ spec:
                         maxLength: 1024
                         minLength: 1
                         type: string
-                        x-kubernetes-validations:
-                        - message: must be a relative path without .. or .git
-                          rule: '!self.matches(r''(?i)[\x00-\x1f\x7f\\]|^/|(^|/)(\.\.|\.git)(/|$)'')'
                       maxItems: 32
                       minItems: 1
                       type: array
