@@ -34,6 +34,7 @@ func newRootCommand() *cobra.Command {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl backflow"}
 	}
 	root.AddCommand(newRunCommand())
+	root.AddCommand(newValidateCommand())
 	root.AddCommand(newExportCommand())
 
 	return root

@@ -1,0 +1,109 @@
+// Package validate checks manifest files without a cluster.
+package validate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/backflow-dev/backflow/internal/manifest"
+)
+
+// Check finds further faults in an object that has passed the standard checks.
+// A fault is shown as its field and detail, never with its BadValue.
+type Check func(manifest.Object) field.ErrorList
+
+// Options adjusts a run.
+type Options struct {
+	Checks []Check
+	// Stdin is read for the path "-".
+	Stdin io.Reader
+}
+
+// Run checks each file or folder. Each path stands for one target's folder, so
+// an object may appear once in each. An error means that the run is incomplete.
+func Run(ctx context.Context, paths []string, options Options) (Report, error) {
+	kinds, err := newKinds()
+	if err != nil {
+		return Report{}, err
+	}
+	r := &run{Options: options, kinds: kinds, report: Report{Faults: []Fault{}, Skipped: []Skip{}}}
+	for _, path := range paths {
+		r.seen = map[manifest.Key]string{}
+		if err := r.path(ctx, path); err != nil {
+			return Report{}, err
+		}
+	}
+	return r.report, nil
+}
+
+type run struct {
+	Options
+	kinds  *kinds
+	report Report
+	seen   map[manifest.Key]string // where each object of the current path is
+}
+
+func (r *run) file(ctx context.Context, name string, content io.Reader) error {
+	data, err := io.ReadAll(io.LimitReader(content, manifest.MaxFileSize+1))
+	if err != nil {
+		return err
+	}
+	file := manifest.Parse(data)
+	r.report.Files++
+	r.report.Objects += len(file.Documents)
+	r.report.Foreign += file.Foreign
+
+	var faults []Fault
+	for _, fault := range file.Faults {
+		faults = append(faults, Fault{File: name, Line: fault.Line, Message: fault.Message})
+	}
+	var lines *manifest.Lines
+	for _, document := range file.Documents {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		key := manifest.KeyOf(document.Object)
+		fault := Fault{File: name, Line: document.Line, Object: key.String()}
+		if first, ok := r.seen[key]; ok {
+			fault.Message = "also defined at " + first + ": keep one of the two"
+			faults = append(faults, fault)
+		} else {
+			r.seen[key] = fmt.Sprintf("%s:%d", name, document.Line)
+		}
+		errs, err := r.object(ctx, document.Object)
+		if err != nil {
+			return err
+		}
+		for _, problem := range errs {
+			if lines == nil {
+				lines = manifest.NewLines(data)
+			}
+			fault.Field, fault.Message = describe(problem)
+			fault.Line = lines.Field(document.Index, fault.Field)
+			faults = append(faults, fault)
+		}
+	}
+	slices.SortFunc(faults, func(a, b Fault) int {
+		return cmp.Or(a.Line-b.Line, cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message))
+	})
+	r.report.Faults = append(r.report.Faults, slices.Compact(faults)...)
+	return nil
+}
+
+func (r *run) object(ctx context.Context, o manifest.Object) (field.ErrorList, error) {
+	errs, hasSchema, err := r.kinds.check(ctx, o)
+	if !hasSchema {
+		r.report.Unchecked++
+	}
+	if len(errs) == 0 && err == nil {
+		for _, check := range r.Checks {
+			errs = append(errs, check(o)...)
+		}
+	}
+	return errs, err
+}

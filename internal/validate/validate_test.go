@@ -1,0 +1,153 @@
+package validate
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/test/bed"
+)
+
+func object(apiVersion, kind, name, body string) string {
+	return "apiVersion: " + apiVersion + "\nkind: " + kind + "\nmetadata:\n  name: " + name + "\n" + body
+}
+
+func check(t *testing.T, text string, checks ...Check) Report {
+	t.Helper()
+	report, err := Run(t.Context(), []string{"-"}, Options{Stdin: strings.NewReader(text), Checks: checks})
+	require.NoError(t, err)
+	return report
+}
+
+// Each object gets the same verdict here and from a real API server, and a fault says what is expected.
+func TestAgreesWithTheAPIServer(t *testing.T) {
+	cluster, err := bed.StartCluster(bed.CRDs())
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, cluster.Stop()) })
+
+	const (
+		own    = "backflow.dev/v1alpha1"
+		rbac   = "rbac.authorization.k8s.io/v1"
+		target = "spec:\n  gitBranchRef: {name: main}\n  path: live\n  resources: [{apiGroups: [''], resources: [configmaps]}]\n"
+		pod    = "spec:\n  containers:\n  - name: a\n    image: a\n  - name: b\n    image: b\n"
+	)
+	for name, row := range map[string]struct {
+		text        string
+		line        int
+		field, says string
+	}{
+		"target":             {text: object(own, "GitTarget", "a", target)},
+		"null and status":    {text: object(own, "GitTarget", "a", target+"  prune: null\nstatus: {objectCount: many}\n")},
+		"enum":               {object(own, "GitTarget", "a", target+"  direction: Up\n"), 9, "spec.direction", `"Both"`},
+		"minimum":            {object(own, "GitTarget", "a", target+"  maxDeletions: -1\n"), 9, "spec.maxDeletions", "greater than or equal to 0"},
+		"own type":           {object(own, "GitTarget", "a", target+"  prune: 'no'\n"), 9, "spec.prune", "boolean"},
+		"own unknown field":  {object(own, "GitTarget", "a", target+"  exclude:\n  - {apiGroups: [''], resources: [a], name: [b]}\n"), 10, "spec.exclude[0].name", "did you mean names?"},
+		"rule":               {object(own, "GitTarget", "a", target+"  namespaces: [a]\n  namespaceSelector: {}\n"), 5, "spec", "not both"},
+		"required":           {object(own, "GitProvider", "a", "spec: {}\n"), 5, "spec.url", "required"},
+		"password":           {object(own, "GitProvider", "a", "spec:\n  url: https://me:hunter2@example.com/a\n"), 6, "spec.url", "must not hold a password"},
+		"own kind":           {object(own, "GitTargets", "a", target), 2, "kind", "did you mean GitTarget?"},
+		"own version":        {object("backflow.dev/v1", "GitTarget", "a", target), 1, "apiVersion", "did you mean backflow.dev/v1alpha1?"},
+		"own name":           {object(own, "GitTarget", "A", target), 4, "metadata.name", "lower"},
+		"pod":                {text: object("v1", "Pod", "a.b", pod+"    resources: {limits: {cpu: 0.5}}\n    env: null\n")},
+		"unknown field":      {object("v1", "Pod", "a", pod+"    imagePullpolicy: Never\n"), 11, "spec.containers[1].imagePullpolicy", "did you mean imagePullPolicy?"},
+		"quantity":           {object("v1", "Pod", "a", pod+"    resources:\n      limits:\n        memory: 1GB\n"), 13, "spec.containers[1].resources.limits[memory]", "quantity"},
+		"quoted number":      {object("v1", "Pod", "a", pod+"    ports: [{containerPort: '80'}]\n"), 11, "spec.containers[1].ports[0].containerPort", "integer"},
+		"list for a mapping": {object("v1", "ConfigMap", "a", "data: [a]\n"), 5, "data", "mapping"},
+		"bare on":            {object("v1", "ConfigMap", "a", "data:\n  a.b: on\n"), 6, "data[a.b]", "quotes"},
+		"Secret":             {object("v1", "Secret", "a", "data:\n  a: hunter2\n"), 6, "data[a]", "base64"},
+		"label":              {object("v1", "ConfigMap", "a", "  labels:\n    a: b\n    c: d e\n"), 7, "metadata.labels[c]", "valid label"},
+		"metadata field":     {object("v1", "ConfigMap", "a", "  lables: {}\n"), 5, "metadata.lables", "did you mean labels?"},
+		"role name":          {text: object(rbac, "ClusterRole", "system:Reader", "")},
+		"role name slash":    {object(rbac, "ClusterRole", "a/b", ""), 4, "metadata.name", "'/'"},
+		"Namespace name":     {object("v1", "Namespace", "a.b", ""), 4, "metadata.name", "dots"},
+		"group":              {object("app/v1", "Deployment", "a", ""), 1, "apiVersion", "did you mean apps/v1?"},
+		"no version":         {object("apps", "Deployment", "a", ""), 1, "apiVersion", "did you mean apps/v1?"},
+		"dotted group":       {object("networking.k8.io/v1", "Ingress", "a", ""), 1, "apiVersion", "did you mean networking.k8s.io/v1?"},
+		"removed":            {object("extensions/v1beta1", "Ingress", "a", ""), 1, "apiVersion", "removed in Kubernetes 1.22; did you mean networking.k8s.io/v1?"},
+		"kind":               {object("v1", "Configmap", "a", ""), 2, "kind", "did you mean ConfigMap?"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, refusal := cluster.Kubectl(row.text, "create", "--dry-run=server", "--validate=strict", "-f", "-")
+			report := check(t, row.text)
+			if row.says == "" {
+				require.NoError(t, refusal)
+				require.Empty(t, report.Faults)
+				return
+			}
+			require.Error(t, refusal)
+			require.Len(t, report.Faults, 1)
+			fault := report.Faults[0]
+			assert.Equal(t, row.line, fault.Line)
+			assert.Equal(t, row.field, fault.Field)
+			assert.Contains(t, fault.Message, row.says)
+			assert.NotContains(t, report.Text(), "hunter2")
+			if strings.Contains(row.text, own) && strings.HasPrefix(row.field, "spec") {
+				assert.ErrorContains(t, refusal, row.field)
+			}
+		})
+	}
+}
+
+func TestEveryOwnSchemaCompiles(t *testing.T) {
+	own, err := loadOwnKinds()
+	require.NoError(t, err)
+	require.NotEmpty(t, own)
+	for gvk, kind := range own {
+		assert.NoError(t, kind.compile(), gvk)
+	}
+}
+
+func TestLeavesWhatItCannotKnow(t *testing.T) {
+	report := check(t, strings.Join([]string{
+		object("serving.knative.dev/v1", "Service", "a.b", "spec: {anything: 1}\n"),
+		object("gateway.networking.k8s.io/v1", "Gateway", "a", ""),
+		object("v1", "Secret", "a", "data: {a: 'ENC[AES256_GCM,data:AA==]'}\nsops: {version: 3.9.0}\n"),
+	}, "---\n"))
+	assert.Equal(t, "3 objects in 1 file: 0 faults; only metadata checked in 3 objects\n", report.Text())
+}
+
+func TestExtraChecksSeeOnlySoundObjects(t *testing.T) {
+	refuse := func(manifest.Object) field.ErrorList {
+		return field.ErrorList{field.Invalid(field.NewPath("data").Key("b"), "hunter2", "not here")}
+	}
+	report := check(t, object("v1", "ConfigMap", "a", "data:\n  b: c\n---\n")+object("v1", "ConfigMap", "b", "date: {}\n"), refuse)
+	assert.Equal(t, `<stdin>:6: ConfigMap a: data[b]: not here
+<stdin>:12: ConfigMap b: date: unknown field; did you mean data?
+2 objects in 1 file: 2 faults
+`, report.Text())
+}
+
+func TestFolders(t *testing.T) {
+	t.Chdir(t.TempDir())
+	web := object("v1", "ConfigMap", "web", "")
+	for name, text := range map[string]string{
+		"prod/a.yaml": web, "prod/b/c.YML": "# again\n" + web, "prod/values.yaml": "a: 1\n", "prod/notes.txt": "[",
+		"prod/\x1b[2J\n.json": "{", "prod/.git/x.yaml": "[", "staging/a.yaml": web,
+		"prod/chart/Chart.yaml": "", "prod/chart/templates/a.yaml": "{{ a }}",
+		"prod/overlay/kustomization.yaml": "", "prod/overlay/patch.yaml": web,
+	} {
+		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
+		require.NoError(t, os.WriteFile(name, []byte(text), 0o600))
+	}
+	require.NoError(t, os.Symlink("..", "prod/loop"))
+
+	report, err := Run(t.Context(), []string{"prod", "staging"}, Options{})
+	require.NoError(t, err)
+	assert.Equal(t, strings.Join([]string{
+		`prod/\x1b[2J\n.json:1: invalid YAML: did not find expected node content`,
+		"prod/b/c.YML:2: ConfigMap web: also defined at prod/a.yaml:1: keep one of the two",
+		"prod/chart: skipped: a chart holds templates; pipe `helm template` to `backflow validate -`",
+		"prod/loop: skipped: symbolic links are not followed",
+		"prod/overlay: skipped: a kustomization may hold patches; pipe `kustomize build` to `backflow validate -`",
+		"3 objects in 5 files: 2 faults; 1 other document ignored; 3 paths skipped\n",
+	}, "\n"), report.Text())
+
+	_, err = Run(t.Context(), []string{"absent"}, Options{})
+	require.ErrorIs(t, err, os.ErrNotExist)
+}

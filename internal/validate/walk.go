@@ -1,0 +1,70 @@
+package validate
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/backflow-dev/backflow/internal/manifest"
+)
+
+// path checks what the user named: any file, whatever its name, or a folder.
+func (r *run) path(ctx context.Context, path string) error {
+	if path == "-" && r.Stdin != nil {
+		return r.file(ctx, "<stdin>", r.Stdin)
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if info.IsDir() {
+		return r.folder(ctx, path)
+	}
+	return r.open(ctx, path)
+}
+
+func (r *run) folder(ctx context.Context, folder string) error {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		switch entry.Name() {
+		case "kustomization.yaml", "kustomization.yml", "Kustomization":
+			r.skip(folder, "a kustomization may hold patches; pipe `kustomize build` to `backflow validate -`")
+			return nil
+		case "Chart.yaml":
+			r.skip(folder, "a chart holds templates; pipe `helm template` to `backflow validate -`")
+			return nil
+		}
+	}
+	for _, entry := range entries {
+		switch path := filepath.Join(folder, entry.Name()); {
+		case entry.Name() == ".git":
+		case entry.IsDir():
+			err = r.folder(ctx, path)
+		case entry.Type()&os.ModeSymlink != 0:
+			// A pull request could point a link at any file of the machine that checks it.
+			r.skip(path, "symbolic links are not followed")
+		case entry.Type().IsRegular() && manifest.IsManifestFile(path):
+			err = r.open(ctx, path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) open(ctx context.Context, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	return r.file(ctx, path, file)
+}
+
+func (r *run) skip(path, reason string) {
+	r.report.Skipped = append(r.report.Skipped, Skip{Path: path, Reason: reason})
+}
