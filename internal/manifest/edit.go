@@ -104,7 +104,6 @@ func replaceListItem(root Object, path []int, item Object) Object {
 func (f *yamlFile) rewrite(i int, want Object) (string, error) {
 	chunk := f.chunks[i]
 	body := f.text[chunk.body:chunk.end]
-	err := errors.New("the edit does not read back as the object")
 	for candidate := range editCandidates(chunk, body, want) {
 		text := f.text[:chunk.body] + candidate + f.text[chunk.end:]
 		chunks := splitYAML(text)
@@ -119,7 +118,7 @@ func (f *yamlFile) rewrite(i int, want Object) (string, error) {
 			return "", errors.New(yamlTooDeep)
 		}
 	}
-	return "", err
+	return "", errors.New("the edit does not read back as the object")
 }
 
 // sameOtherChunks proves that the other documents read as before: chunks share nothing.
@@ -139,19 +138,17 @@ func (f *yamlFile) sameOtherChunks(edited int, text string, chunks []yamlChunk) 
 func (f *yamlFile) without(i int) string {
 	chunk := f.chunks[i]
 	before, after := f.text[:chunk.start], f.text[chunk.end:]
-	if chunk.start < chunk.body && i > 0 {
-		if after != "" && i+1 < len(f.chunks) && f.chunks[i+1].start == f.chunks[i+1].body {
-			return f.text[:chunk.body] + after // the next JSON value has no separator of its own
-		}
-		return before + after
+	if i+1 < len(f.chunks) && f.chunks[i+1].start == f.chunks[i+1].body {
+		return f.text[:chunk.body] + after // the next JSON value has no separator of its own
 	}
 	if i > 0 {
 		return before + after
 	}
 	// Comments that a blank line sets apart from the first document are about the file.
 	first := skipYAMLTrivia(f.text, chunk.body)
-	for pos := chunk.body; textNextLine(f.text, pos) <= first; pos = textNextLine(f.text, pos) {
-		if strings.TrimSpace(f.text[pos:textLineEnd(f.text, pos)]) == "" && strings.Contains(f.text[:pos], "#") {
+	comment := strings.IndexByte(f.text[:first], '#')
+	for pos := chunk.body; comment >= 0 && textNextLine(f.text, pos) <= first; pos = textNextLine(f.text, pos) {
+		if strings.TrimSpace(f.text[pos:textLineEnd(f.text, pos)]) == "" && comment < pos {
 			before = f.text[:textNextLine(f.text, pos)]
 		}
 	}

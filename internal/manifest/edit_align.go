@@ -5,7 +5,7 @@ import (
 	"sort"
 )
 
-// Past this many pairs, items are aligned by content alone.
+// Past this many pairs, items are aligned in one pass.
 const editMaxPairs = 1 << 20
 
 // editAlign returns for each new item the old one that it continues, or -1,
@@ -26,7 +26,7 @@ func editAlign(old, items []string, likeness func(i, j int) int) []int {
 	}
 	rows, columns := oldEnd-head, end-head
 	if rows*columns > editMaxPairs {
-		editAlignLong(old[:oldEnd], items[:end], head, from)
+		editAlignLong(old[:oldEnd], items[:end], head, from, likeness)
 		return from
 	}
 	score := func(i, j int) int {
@@ -57,16 +57,24 @@ func editAlign(old, items []string, likeness func(i, j int) int) []int {
 	return from
 }
 
-// editAlignLong pairs each item with the next equal one.
-func editAlignLong(old, items []string, head int, from []int) {
-	places := map[string][]int{}
+// editAlignLong takes one pass: it pairs an item with the next equal one, or
+// else with the next old one if that is gone.
+func editAlignLong(old, items []string, head int, from []int, likeness func(i, j int) int) {
+	places, stays := map[string][]int{}, map[string]bool{}
 	for i := head; i < len(old); i++ {
 		places[old[i]] = append(places[old[i]], i)
 	}
-	for j, next := head, head; j < len(items); j++ {
+	for _, item := range items[head:] {
+		stays[item] = true
+	}
+	for j, next := head, head; j < len(items) && next < len(old); j++ {
 		equal := places[items[j]]
-		if at := sort.SearchInts(equal, next); at < len(equal) {
+		at := sort.SearchInts(equal, next)
+		// A far match counts only if the next item confirms it: it may be a repeated line.
+		if at < len(equal) && (equal[at] == next || j+1 == len(items) || equal[at]+1 < len(old) && old[equal[at]+1] == items[j+1]) {
 			from[j], next = equal[at], equal[at]+1
+		} else if !stays[old[next]] && likeness(next, j) > 0 {
+			from[j], next = next, next+1
 		}
 	}
 }
@@ -101,7 +109,9 @@ func editLikeness(a, b any) int {
 func editFingerprints(items []any) []string {
 	prints := make([]string, len(items))
 	for i, item := range items {
-		prints[i] = string(Pack(Object{"": item}))
+		prints[i] = editFingerprint(item)
 	}
 	return prints
 }
+
+func editFingerprint(item any) string { return string(Pack(Object{"": item})) }

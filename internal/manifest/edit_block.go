@@ -2,8 +2,6 @@ package manifest
 
 import (
 	"cmp"
-	"reflect"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -66,27 +64,29 @@ func editTrimLastLine(lead string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(lead, "\n"), "\r")
 }
 
-// editDropped returns the entries that no step continues and whose text can stand elsewhere.
-func editDropped(n *editNode, steps []editStep) []editEntry {
-	dropped := slices.Clone(n.entries)
+// editDropped returns, by content, the items that no step continues and whose text can stand elsewhere.
+func editDropped(n *editNode, steps []editStep) map[string]editEntry {
+	continued := map[int]bool{}
 	for _, step := range steps {
-		if step.from >= 0 {
-			dropped[step.from].node = nil
+		continued[step.from] = true
+	}
+	dropped := map[string]editEntry{}
+	for i, entry := range n.entries {
+		if !continued[i] && entry.key == nil && !entry.node.linked {
+			dropped[editFingerprint(entry.node.value)] = entry
 		}
 	}
-	return slices.DeleteFunc(dropped, func(entry editEntry) bool { return entry.node == nil || entry.node.linked })
+	return dropped
 }
 
-func (e *yamlEditor) newBlockEntry(n *editNode, step editStep, site editSite, dropped []editEntry) string {
+func (e *yamlEditor) newBlockEntry(n *editNode, step editStep, site editSite, dropped map[string]editEntry) string {
 	w := yamlWriter{yamlLayout: e.layout}
 	if n.Kind == yaml.MappingNode {
 		w.field(step.name, step.value, site.indent)
 		return e.breaks(string(w.buf))
 	}
-	for _, entry := range dropped {
-		if reflect.DeepEqual(entry.node.value, step.value) && !e.layout.neverBlock {
-			return e.text[entry.start:e.extent(entry.node, site)] // it has only moved
-		}
+	if entry, moved := dropped[editFingerprint(step.value)]; moved && !e.layout.neverBlock {
+		return e.text[entry.start:e.extent(entry.node, site)]
 	}
 	model := n.entries[0].node
 	gap := 1

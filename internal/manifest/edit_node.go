@@ -57,7 +57,7 @@ type editSite struct {
 
 func newYAMLEditor(chunk yamlChunk, body string) (*yamlEditor, *editNode) {
 	node, _ := chunk.parse(body) // it has parsed before
-	root := (&editLocator{text: body, anchors: map[*yaml.Node]*editNode{}}).locate(node)
+	root := locateYAML(body, node)
 	e := &yamlEditor{text: body, lineBreak: textLineBreak(body), maxDepth: math.MaxInt}
 	e.json = chunk.json || root.isFlow() && root.entries[0].key.Style == yaml.DoubleQuotedStyle
 	e.layout, e.flow = e.blockLayout(root), e.flowLayout(root)

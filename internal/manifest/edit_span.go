@@ -39,6 +39,10 @@ type editLocator struct {
 	anchors map[*yaml.Node]*editNode
 }
 
+func locateYAML(text string, root *yaml.Node) *editNode {
+	return (&editLocator{text: text, anchors: map[*yaml.Node]*editNode{}}).locate(root)
+}
+
 // take passes token, if it is next.
 func (l *editLocator) take(token string) bool {
 	next := skipYAMLTrivia(l.text, l.pos)
@@ -55,7 +59,7 @@ func (l *editLocator) locate(node *yaml.Node) *editNode {
 		l.anchors[node] = n
 	}
 	empty := node.Kind == yaml.ScalarNode && node.Value == "" && node.Style&^yaml.TaggedStyle == 0
-	if !empty || node.Anchor != "" || node.Style != 0 {
+	if !empty || node.Anchor != "" || node.Style != 0 || l.tagFollows() {
 		n.start = skipYAMLTrivia(l.text, l.pos)
 		l.properties(node, empty)
 	}
@@ -79,9 +83,17 @@ func (l *editLocator) locate(node *yaml.Node) *editNode {
 	return n
 }
 
+// tagFollows looks on this line only: a tag on the next may be the next key's.
+func (l *editLocator) tagFollows() bool {
+	return strings.HasPrefix(strings.TrimLeft(l.text[l.pos:], " \t"), "!")
+}
+
 func (l *editLocator) properties(node *yaml.Node, empty bool) {
 	anchored := node.Anchor != "" && l.take("&"+node.Anchor)
-	if (node.Style&yaml.TaggedStyle != 0 || node.Kind == yaml.ScalarNode && !empty) && l.take("!") {
+	if (node.Style&yaml.TaggedStyle != 0 || node.Kind == yaml.ScalarNode && (!empty || l.tagFollows())) && l.take("!") {
+		if node.Style == 0 {
+			node.Style, node.Tag = yaml.TaggedStyle, "!"
+		}
 		for l.pos < len(l.text) && !isYAMLSpace(l.text[l.pos]) {
 			l.pos++
 		}

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"encoding/binary"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -27,6 +28,7 @@ func TestEditChangesOnlyTheField(t *testing.T) {
 		"double quotes":            {"a: \"x\"\n", "a: \"z\"\n"},
 		"single quotes":            {"a: 'x' # c\n", "a: 'it''s' # c\n"},
 		"plain needs quotes":       {"a: x\n", "a: \"on\"\n"},
+		"bare tag":                 {"a: ! 1\nb: !\nc: 1\n", "a: ! 1\nb: x\nc: 2\n"},
 		"null filled":              {"a: # c\nb: 1\n", "a: x # c\nb: 1\n"},
 		"tag":                      {"a: !!str 1\n", "a: 2\n"},
 		"empty map filled":         {"a: {} # c\nb: 1\n", "a: # c\n  k: v\nb: 1\n"},
@@ -90,6 +92,17 @@ func TestEditWholeFiles(t *testing.T) {
 			requireEdit(t, []byte(fill(row.file, row.before)), row.index, []byte(fill(row.file, row.after)))
 		})
 	}
+}
+
+func TestEditLongList(t *testing.T) {
+	list := func(end string) []byte {
+		text := yamlHead + "l:\n- {n: '" + end + "'} # first\n"
+		for i := range 2000 {
+			text += "- '" + strconv.Itoa(i) + "' # c\n"
+		}
+		return []byte(text + "- '" + end + "' # last\n")
+	}
+	requireEdit(t, list("a"), 0, list("b"))
 }
 
 func requireEdit(t *testing.T, before []byte, index int, after []byte) {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"io"
 	"regexp"
-	"sort"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -21,8 +19,15 @@ func (c yamlChunk) read(text string, expanded *int) (*yaml.Node, any, error) {
 		return nil, nil, err
 	}
 	value, err := yamlDecoder{expanded: expanded}.value(node)
+	if body := text[c.body:c.end]; err == nil && strings.Contains(body, "!") && yamlBareTag.MatchString(body) {
+		// The library drops the tag "!", which makes a scalar a string. The locator puts it back.
+		locateYAML(body, node)
+		value, err = yamlDecoder{expanded: new(int)}.value(node)
+	}
 	return node, value, err
 }
+
+var yamlBareTag = regexp.MustCompile(`!(<!>)?(\s|$)`)
 
 func (c yamlChunk) parse(body string) (*yaml.Node, error) {
 	switch {
@@ -44,7 +49,11 @@ func (c yamlChunk) parse(body string) (*yaml.Node, error) {
 	}
 	node, err := parseYAMLNode(body)
 	if err != nil {
-		return nil, Fault{c.line + yamlErrorLine(body, err), yamlErrorMessage(err)}
+		line := yamlErrorLine(body, err)
+		if at, cause := yamlPastedText(body, line); cause != "" {
+			return nil, Fault{c.line + at, cause}
+		}
+		return nil, Fault{c.line + line, yamlErrorMessage(err)}
 	}
 	shiftYAMLLines(node, c.line-2)
 	return node, nil
@@ -69,42 +78,6 @@ func shiftYAMLLines(node *yaml.Node, by int) {
 	for _, child := range node.Content {
 		shiftYAMLLines(child, by)
 	}
-}
-
-var yamlErrorPrefix = regexp.MustCompile(`^(?:yaml: )?(?:line (\d+): )?`)
-
-// yamlErrorLine counts the lines before the error. The library names the line
-// where the enclosing block starts, so this looks for the shortest text that
-// fails in the same way, unless that would take long.
-func yamlErrorLine(body string, err error) int {
-	if len(body) > 256<<10 {
-		line, _ := strconv.Atoi(yamlErrorPrefix.FindStringSubmatch(err.Error())[1])
-		return max(line-2, 0)
-	}
-	var ends []int
-	for pos := 0; pos < len(body); {
-		pos = textNextLine(body, pos)
-		ends = append(ends, pos)
-	}
-	return sort.Search(len(ends)-1, func(i int) bool {
-		_, other := parseYAMLNode(body[:ends[i]])
-		return other != nil && other.Error() == err.Error()
-	})
-}
-
-func yamlErrorMessage(err error) string {
-	message := yamlErrorPrefix.ReplaceAllString(err.Error(), "")
-	switch {
-	case strings.HasPrefix(message, "unknown anchor"): // the only message that quotes the file
-		return "an alias names no anchor: put a value that starts with * in quotes"
-	case strings.HasPrefix(message, "exceeded max depth"):
-		return yamlTooDeep
-	case strings.HasPrefix(message, "did not find expected key"), strings.HasPrefix(message, "did not find expected '-'"):
-		message += ": check the indentation and the quotes"
-	case strings.HasPrefix(message, "found character that cannot start"):
-		message += ": indent with spaces, and quote a value that starts with @, % or `"
-	}
-	return "invalid YAML: " + message
 }
 
 // jsonScanner makes the same tree of valid JSON, not all of which the YAML

@@ -38,7 +38,7 @@ func splitYAML(text string) []yamlChunk {
 			if rest := skipYAMLTrivia(content, 3); rest < len(content) {
 				chunk.body, chunk.line = next-len(content)+rest, line
 			}
-		case strings.HasPrefix(content, "%YAML ") && skipYAMLTrivia(text, chunk.body) == pos:
+		case strings.HasPrefix(content, "%YAML ") && strings.HasPrefix(text[next:], "---") && skipYAMLTrivia(text, chunk.body) == pos:
 			chunk.body, chunk.line = next, line+1
 		case pos == chunk.body:
 			chunk.body = next - len(content) // files joined by cat keep their marks

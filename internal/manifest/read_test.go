@@ -27,6 +27,7 @@ func TestParseValues(t *testing.T) {
 		"on": true, "yes": true, "N": false, `"on"`: "on", "~": nil, "0644": int64(420), "0x1F": int64(31),
 		"1_000": int64(1000), "1e3": int64(1000), "1.5": 1.5, "08": int64(8), "1:30": "1:30", "!!str 1": "1",
 		"9007199254740993": int64(9007199254740993), "2001-02-03": "2001-02-03", "!!binary aGk=": "hi",
+		"! 1": "1", "!": "", "[! on, on]": []any{"on", true},
 		"2001-02-03T04:05:06Z":       "2001-02-03T04:05:06Z",
 		"{on: 1, 2: 2}":              Object{"true": int64(1), "2": int64(2)},
 		"{<<: [{a: p}, {a: q}]}":     Object{"a": "p"},
@@ -101,6 +102,9 @@ func TestParseFaults(t *testing.T) {
 	}{
 		"indentation":     {"a:\n  b: 1\n  c:\n    d: hunter2\n   e: 1\nf: 1\n", 5, "indentation"},
 		"tab":             {"a:\n\tb: hunter2\n", 2, "spaces"},
+		"no-break space":  {"a:\u00a0hunter2\nb: 1\n", 1, "no-break space"},
+		"fence":           {"```yaml\na: 1\n```\n", 1, "Markdown"},
+		"JSON comment":    {"// a\n{\n\"a\": 1\n}\n", 1, "JSON has no comments"},
 		"open quote":      {"a: 1\nb: \"hunter2\nc: 1\n", 2, "invalid YAML"},
 		"duplicate":       {"a: hunter2\nb: 1\na: hunter2\n", 3, `"a" appears twice`},
 		"JSON duplicate":  {"{\"a\": 1,\n\"a\": 2}\n", 2, "twice"},

@@ -2,6 +2,7 @@
 package validate
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -41,6 +42,9 @@ func Run(ctx context.Context, paths []string, options Options) (Report, error) {
 	return r.report, nil
 }
 
+// maxFaults is how many faults are shown for one object.
+const maxFaults = 100
+
 type run struct {
 	Options
 	kinds  *kinds
@@ -57,6 +61,9 @@ func (r *run) file(ctx context.Context, name string, content io.Reader) error {
 	r.report.Files++
 	r.report.Objects += len(file.Documents)
 	r.report.Foreign += file.Foreign
+	if len(bytes.TrimSpace(data)) == 0 {
+		r.skip(name, "the file is empty")
+	}
 
 	var faults []Fault
 	for _, fault := range file.Faults {
@@ -78,6 +85,10 @@ func (r *run) file(ctx context.Context, name string, content io.Reader) error {
 		errs, err := r.object(ctx, document.Object)
 		if err != nil {
 			return err
+		}
+		if len(errs) > maxFaults {
+			slices.SortStableFunc(errs, func(a, b *field.Error) int { return cmp.Compare(a.Field, b.Field) })
+			errs = append(errs[:maxFaults], field.Invalid(nil, nil, count(len(errs)-maxFaults, "more fault")+" not shown"))
 		}
 		for _, problem := range errs {
 			if lines == nil {

@@ -123,6 +123,16 @@ func TestExtraChecksSeeOnlySoundObjects(t *testing.T) {
 `, report.Text())
 }
 
+func TestManyFaultsAreCapped(t *testing.T) {
+	report := check(t, object("v1", "ConfigMap", "a", "  finalizers:\n"+strings.Repeat("  - 1\n", 150)))
+	assert.Len(t, report.Faults, 101)
+	assert.Equal(t, Fault{File: "<stdin>", Line: 1, Object: "ConfigMap a", Message: "50 more faults not shown"}, report.Faults[0])
+}
+
+func TestEmptyInputIsNamed(t *testing.T) {
+	assert.Equal(t, []Skip{{Path: "<stdin>", Reason: "the file is empty"}}, check(t, "\n").Skipped)
+}
+
 func TestFolders(t *testing.T) {
 	t.Chdir(t.TempDir())
 	web := object("v1", "ConfigMap", "web", "")
