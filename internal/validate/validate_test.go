@@ -27,7 +27,11 @@ func check(t *testing.T, text string, checks ...Check) Report {
 
 // Each object gets the same verdict here and from a real API server, and a fault says what is expected.
 func TestAgreesWithTheAPIServer(t *testing.T) {
-	cluster, err := bed.StartCluster(bed.CRDs())
+	cluster, err := bed.StartCluster(
+		filepath.Join(bed.CRDs(), "backflow.dev_gittargets.yaml"),
+		filepath.Join(bed.CRDs(), "backflow.dev_gitproviders.yaml"),
+		filepath.Join(bed.CRDs(), "network.backflow.dev_securitygroups.yaml"),
+	)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, cluster.Stop()) })
 
@@ -54,6 +58,8 @@ func TestAgreesWithTheAPIServer(t *testing.T) {
 		"own kind":           {object(own, "GitTargets", "a", target), 2, "kind", "did you mean GitTarget?"},
 		"own version":        {object("backflow.dev/v1", "GitTarget", "a", target), 1, "apiVersion", "did you mean backflow.dev/v1alpha1?"},
 		"own name":           {object(own, "GitTarget", "A", target), 4, "metadata.name", "lower"},
+		"security group":     {text: object("network."+own, "SecurityGroup", "a", "spec:\n  attachments: [{kind: Deployment, name: web}]\n")},
+		"address":            {object("network."+own, "SecurityGroup", "a", "spec:\n  attachments: [{kind: Deployment, name: web}]\n  ingress:\n  - fromCIDR: [192.0.2.0/33]\n"), 8, "spec.ingress[0].fromCIDR[0]", "must be"},
 		"pod":                {text: object("v1", "Pod", "a.b", pod+"    resources: {limits: {cpu: 0.5}}\n    env: null\n")},
 		"unknown field":      {object("v1", "Pod", "a", pod+"    imagePullpolicy: Never\n"), 11, "spec.containers[1].imagePullpolicy", "did you mean imagePullPolicy?"},
 		"quantity":           {object("v1", "Pod", "a", pod+"    resources:\n      limits:\n        memory: 1GB\n"), 13, "spec.containers[1].resources.limits[memory]", "quantity"},
