@@ -90,6 +90,7 @@ func (g goShapes) of(declared reflect.Type) *shape {
 		t, s.zeroIsAbsent = t.Elem(), false
 	}
 	g[declared] = s
+	s.keepsNull = t == reflect.TypeFor[corev1.EmptyDirVolumeSource]() // for tidyVolume to see
 	switch t {
 	case reflect.TypeFor[resource.Quantity]():
 		s.scalar = scalarQuantity

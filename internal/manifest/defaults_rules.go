@@ -37,6 +37,9 @@ var imageName = regexp.MustCompile(`^([\w.:\[\]-]+/)?[a-z0-9][a-z0-9._/-]*(:late
 
 func pullPolicyDefault(field, imageField string) fieldDefault {
 	return derived(field, func(parent Object) any {
+		if parent[imageField] == nil {
+			return nil // the image is an ignored field, so the default is unknown
+		}
 		name, _, pinned := strings.Cut(stringAt(parent, imageField), "@")
 		_, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")
 		if (tag == "latest" || !tagged && !pinned) && imageName.MatchString(name) {

@@ -48,6 +48,15 @@ func TestNormalize(t *testing.T) {
 	}
 }
 
+func TestNormalizeGuessesNothingFromAMaskedField(t *testing.T) {
+	var schema *Schema
+	masked := Mask(
+		schema.Normalize(fromFlow(t, aDeployment+`spec: {template: {spec: {
+  containers: [{name: a, image: "a:latest", imagePullPolicy: IfNotPresent}], volumes: [{name: a, configMap: {name: a-1}}]}}}`)),
+		parsedPaths(t, "spec.template.spec.containers[*].image", "spec.template.spec.volumes[*].configMap.name"))
+	assert.Equal(t, masked, schema.Normalize(masked))
+}
+
 func TestPublishedDefaults(t *testing.T) {
 	schema := fixtureSchema(t, "Widget")
 	normal := schema.Normalize(fromFlow(t, "size: 3, probe: {period: 10, port: null}, free: {a: {b: null}}, open: {a: null}"))

@@ -25,11 +25,7 @@ var builtinTidiers = map[reflect.Type]func(Object){
 	reflect.TypeFor[corev1.LimitRangeItem]():        tidyLimitRangeItem,
 	reflect.TypeFor[corev1.ReplicationController](): tidyReplicationController,
 	reflect.TypeFor[batchv1.Job]():                  tidyJob,
-	reflect.TypeFor[corev1.Volume](): func(volume Object) {
-		if len(volume) == 1 && volume["name"] != nil {
-			volume["emptyDir"] = Object{}
-		}
-	},
+	reflect.TypeFor[corev1.Volume]():                tidyVolume,
 	reflect.TypeFor[corev1.PodTemplateSpec](): func(template Object) {
 		delete(mapAt(template, "metadata", "annotations"), restartedAtAnnotation)
 		dropEmptyMap(mapAt(template, "metadata"), "annotations")
@@ -103,6 +99,14 @@ func tidyServiceAccount(account Object) {
 func tidyPodSpec(spec Object) {
 	fillAbsent(spec, "serviceAccountName", spec["serviceAccount"])
 	delete(spec, "serviceAccount")
+}
+
+// tidyVolume reads "emptyDir:" as the server does. A volume that names no source at all
+// is left so, although it would become an emptyDir too: its source may be an ignored field.
+func tidyVolume(volume Object) {
+	if slotAt(volume, "emptyDir").same(filled(nil)) {
+		slot{Object{}, len(volume) <= 2}.storeIn(volume, "emptyDir")
+	}
 }
 
 // tidyPod takes out what admission adds to every Pod.

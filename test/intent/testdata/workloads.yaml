@@ -52,7 +52,7 @@ spec:
           volumeMounts: [{name: scratch, mountPath: /tmp, readOnly: false}]
       volumes:
         - {name: scratch, emptyDir: {}}
-        - {name: bare}
+        - {name: bare, emptyDir: null}
         - {name: sized, emptyDir: {sizeLimit: 1000M, medium: ""}}
         - {name: config, configMap: {name: web, defaultMode: 0644}}
         - {name: secret, secret: {secretName: web, defaultMode: 0400}}
