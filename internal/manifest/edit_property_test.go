@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -115,13 +116,13 @@ func (s *yamlStylist) block(value any, path []any, indent int, inList bool) {
 			s.line(indent + 2)
 			s.WriteString("<<:")
 		}
-		fmt.Fprintf(s, " *a%d", at)
+		s.WriteString(" *a" + strconv.Itoa(at))
 		return
 	}
 	anchored := s.aliases && s.IntN(2) == 0
 	if anchored {
 		id := len(s.anchors)
-		fmt.Fprintf(s, " &a%d", id)
+		s.WriteString(" &a" + strconv.Itoa(id))
 		s.anchors = append(s.anchors, struct{}{})
 		defer func() { s.anchors[id] = value }()
 	}
