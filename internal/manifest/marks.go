@@ -42,7 +42,7 @@ var (
 		"kubernetes.io/metadata.name", "argocd.argoproj.io/instance",
 		"kustomize.toolkit.fluxcd.io/name", "kustomize.toolkit.fluxcd.io/namespace",
 		"helm.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/namespace",
-		"securitygroup.sdn.cozystack.io/", "internal.cozystack.io/managed-by-cozystack",
+		"securitygroup.sdn.cozystack.io/", "internal.cozystack.io/managed-by-cozystack", "network.backflow.dev/derived-lineage",
 		"apps.cozystack.io/application.group", "apps.cozystack.io/application.kind", "apps.cozystack.io/application.name",
 	)
 	finalizerMarks = newMarkSet(

@@ -35,13 +35,12 @@ type groupBench struct {
 }
 
 func newGroupBench(b *testing.B) *groupBench {
-	cilium, err := bed.ModuleDir("github.com/cilium/cilium")
+	policyCRD, err := bed.PolicyCRD()
 	require.NoError(b, err)
 	g := &groupBench{B: b}
 	g.binary, err = bed.Build(b.TempDir())
 	require.NoError(b, err)
-	g.cluster, err = bed.StartCluster(filepath.Join(bed.CRDs(), "network.backflow.dev_securitygroups.yaml"),
-		filepath.Join(cilium, "pkg/k8s/apis/cilium.io/client/crds/v2/ciliumnetworkpolicies.yaml"))
+	g.cluster, err = bed.StartCluster(filepath.Join(bed.CRDs(), "network.backflow.dev_securitygroups.yaml"), policyCRD)
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, g.cluster.Stop()) })
 	meta, err := metadata.NewForConfig(g.cluster.Config)

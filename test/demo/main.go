@@ -20,6 +20,7 @@ var acts = []struct {
 }{
 	{"A kubectl edit becomes a commit", mirror},
 	{"A commit becomes cluster state, and a hotfix survives it", twoWay},
+	{"A committed SecurityGroup labels pods, and an edit comes back", securityGroup},
 }
 
 func main() {

@@ -42,12 +42,10 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func run(m *testing.M) error {
-	cilium, err := bed.ModuleDir("github.com/cilium/cilium")
-	if err != nil {
+func run(m *testing.M) (err error) {
+	if policyCRD, err = bed.PolicyCRD(); err != nil {
 		return err
 	}
-	policyCRD = filepath.Join(cilium, "pkg/k8s/apis/cilium.io/client/crds/v2/ciliumnetworkpolicies.yaml")
 	cluster, err = bed.StartCluster(filepath.Join(bed.CRDs(), "network.backflow.dev_securitygroups.yaml"), policyCRD, "testdata/operator.yaml")
 	if err != nil {
 		return err
