@@ -154,6 +154,41 @@ func TestHistoryAcrossAMergeAndARewrite(t *testing.T) {
 	})
 }
 
+func TestHistoryAfterARestartSeesTheLongSideOfAMerge(t *testing.T) {
+	f := newFixture(t, schemeHTTP)
+	since := f.person("Fork", files{"a": "a"})
+	ours := f.line(followDepth + 4)
+	f.reset(since)
+	theirs := f.person("Theirs", files{"b": "b"})
+	merge := f.merge(theirs, theirs, ours[len(ours)-1])
+
+	commits, found := f.history(merge, since, 1000)
+	assert.True(t, found)
+	assert.ElementsMatch(t, append(ours, theirs, merge), commits)
+}
+
+func TestHistoryOfARewrittenBranchStopsEarly(t *testing.T) {
+	f := newFixture(t, schemeHTTP)
+	f.person("Large", files{"large": strings.Repeat("0", 2<<20)})
+	f.person("Drop it", nil, "large")
+	line := f.line(2 * followDepth)
+	old := f.fetch().Commit()
+	f.reset(line[len(line)-2])
+	amended := f.person("Amended", files{"a": "a"})
+
+	tip, requests := f.fetch().Commit(), f.repo.Counts().All
+	commits, found := f.history(tip, old, 1000)
+	assert.False(t, found)
+	assert.Equal(t, []Hash{amended}, commits)
+	assert.Equal(t, requests, f.repo.Counts().All)
+
+	// After a restart the fork is unknown, and the search ends at the fetch limit.
+	f.store, f.remote.fetchLimit = newStore(t), 1<<20
+	commits, found = f.history(tip, old, 1000)
+	assert.False(t, found)
+	assert.Len(t, commits, followDepth)
+}
+
 func TestLargeFilesStayOutOfMemory(t *testing.T) {
 	const size = 24 << 20
 	f := newFixture(t, schemeSSH)

@@ -3,6 +3,7 @@ package git
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -12,11 +13,13 @@ import (
 // History reports whether since is tip or an ancestor of it, at most limit commits away.
 // If so it returns the commits that descend from since and lead to tip, each before its
 // parents. If not, it returns up to limit commits from tip back along first parents.
-// It fetches only what the store lacks.
+// It fetches only what the store lacks, and history past the fetch limit counts as too far.
 func (s *Store) History(ctx context.Context, r *Remote, tip, since Hash, limit int) (commits []Commit, found bool, err error) {
 	if tip.IsZero() {
 		return nil, false, nil
 	}
+	// A store that has not followed the branch from since must look down both sides of each merge.
+	everySide := s.commits[since] == nil
 	if err := s.fetchUnlessHeld(ctx, r, tip); err != nil {
 		return nil, false, err
 	}
@@ -24,13 +27,15 @@ func (s *Store) History(ctx context.Context, r *Remote, tip, since Hash, limit i
 	var line []Hash
 	for depth := 0; ; {
 		var gap int
-		line, found, gap = s.heldHistory(tip, since, limit)
+		line, found, gap = s.heldHistory(tip, since, limit, everySide)
 		// A gap that the last request covered stays: the server's own history ends there.
 		if gap == 0 || gap < depth {
 			break
 		}
 		depth = min(max(4*gap, followDepth), limit+1)
-		if err := s.fetchCommit(ctx, r, tip, depth); err != nil {
+		if err := s.fetchCommit(ctx, r, tip, depth); errors.Is(err, ErrTooLarge) {
+			break
+		} else if err != nil {
 			return nil, false, err
 		}
 	}
@@ -50,14 +55,20 @@ func (s *Store) History(ctx context.Context, r *Remote, tip, since Hash, limit i
 }
 
 // heldHistory answers from the store. If a missing commit could change the answer, gap is its distance from tip.
-func (s *Store) heldHistory(tip, since Hash, limit int) (line []Hash, found bool, gap int) {
+func (s *Store) heldHistory(tip, since Hash, limit int, everySide bool) (line []Hash, found bool, gap int) {
+	// What came before since cannot lead to it, so a rewritten branch is known at its fork.
+	older := s.search(since, Hash{}, math.MaxInt, nil).seen
 	if !since.IsZero() {
-		result := s.search(tip, since, limit)
-		if gap = result.gap; result.found {
-			return s.between(tip, since), true, 0
+		result := s.search(tip, since, limit, older)
+		if result.found {
+			if everySide {
+				gap = s.search(tip, Hash{}, limit, older).gap
+			}
+			return s.between(tip, since), true, gap
 		}
+		gap = result.gap
 	}
-	for at := tip; !at.IsZero() && len(line) < limit; at = s.commits[at].firstParent() {
+	for at := tip; !at.IsZero() && !older[at] && len(line) < limit; at = s.commits[at].firstParent() {
 		if s.commits[at] == nil {
 			return line, false, cmp.Or(gap, len(line))
 		}
@@ -94,23 +105,24 @@ type searchResult struct {
 	seen  map[Hash]bool
 }
 
-// search looks for a held commit among from and its ancestors, nearest first.
-func (s *Store) search(from, target Hash, limit int) searchResult {
+// search looks for a held commit among from and its ancestors, nearest first, and never behind a dead end.
+func (s *Store) search(from, target Hash, limit int, deadEnds map[Hash]bool) searchResult {
 	result := searchResult{seen: map[Hash]bool{from: true}}
 	level := []Hash{from}
 	for distance := 0; len(level) > 0 && distance <= limit; distance++ {
 		var next []Hash
 		for _, hash := range level {
 			n := s.commits[hash]
-			if n == nil {
-				if result.gap == 0 {
-					result.gap = distance
-				}
-				continue
-			}
-			if hash == target {
+			if hash == target && n != nil {
 				result.found = true
 				return result
+			}
+			if hash != target && deadEnds[hash] {
+				continue
+			}
+			if n == nil {
+				result.gap = cmp.Or(result.gap, distance)
+				continue
 			}
 			for _, parent := range n.parents {
 				if !result.seen[parent] {

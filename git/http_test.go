@@ -89,7 +89,7 @@ func TestServerTextIsSafeToShow(t *testing.T) {
 }
 
 func TestLoginPageIsNotAnEmptyRepository(t *testing.T) {
-	origin := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>Sign in</html>") })
+	origin := serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<html>Sign in</html>") })
 	_, err := newRemote(t, origin+"/a", nil).Refs(t.Context())
 	require.ErrorContains(t, err, "not Git's smart HTTP protocol")
 }
@@ -111,7 +111,7 @@ func TestGitHubApp(t *testing.T) {
 			life = time.Minute
 		}
 		w.WriteHeader(http.StatusCreated)
-		fmt.Fprintf(w, `{"token":%q,"expires_at":%q}`, repo.BasicSecret(gitserver.ReadWrite)["password"], time.Now().Add(life).Format(time.RFC3339))
+		_, _ = fmt.Fprintf(w, `{"token":%q,"expires_at":%q}`, repo.BasicSecret(gitserver.ReadWrite)["password"], time.Now().Add(life).Format(time.RFC3339))
 		return true
 	})
 	r := newRemote(t, origin+path, secret{

@@ -27,14 +27,14 @@ func tunnel(t *testing.T, serverURL string, greet func(*bufio.Reader, io.Writer)
 		if err != nil {
 			return
 		}
-		defer client.Close()
+		defer func() { _ = client.Close() }()
 		buffered := bufio.NewReader(client)
 		asked <- greet(buffered, client)
 		upstream, err := new(net.Dialer).DialContext(t.Context(), "tcp", u.address())
 		if !assert.NoError(t, err) {
 			return
 		}
-		defer upstream.Close()
+		defer func() { _ = upstream.Close() }()
 		go func() { _, _ = io.Copy(client, upstream) }()
 		_, _ = io.Copy(upstream, buffered)
 	}()

@@ -26,7 +26,7 @@ func (s *Store) Push(ctx context.Context, r *Remote, b Branch, old Hash, tip *Sn
 		return errors.New("a push needs a branch and a commit of this store")
 	}
 	// A server takes any update whose old hash is right, even one that drops commits.
-	if !old.IsZero() && !s.search(tip.commit, old, math.MaxInt).found {
+	if !old.IsZero() && !s.search(tip.commit, old, math.MaxInt, nil).found {
 		return fmt.Errorf("refusing to rewrite %s: commit %s is not built on %s", b, tip.commit, old)
 	}
 	var verdict error

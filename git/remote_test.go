@@ -139,7 +139,7 @@ func TestCancelEndsAHungCall(t *testing.T) {
 func TestSilentServerTimesOutInTheHandshake(t *testing.T) {
 	silent, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	defer silent.Close()
+	defer func() { _ = silent.Close() }()
 	keys := newRepo(t).SSHSecret(gitserver.ReadOnly)
 	keys["known_hosts"] = []byte("* " + authorized(server.HostKeys()[0]))
 	for scheme, s := range map[string]secret{"ssh://": keys, "https://": nil} {
