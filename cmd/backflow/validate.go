@@ -12,7 +12,7 @@ import (
 )
 
 func newValidateCommand() *cobra.Command {
-	var output string
+	var output, ciliumVersion string
 	var options validate.Options
 	cmd := &cobra.Command{
 		Use:   "validate PATH...",
@@ -24,6 +24,13 @@ func newValidateCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if output != "" && output != "json" && output != "yaml" {
 				return fmt.Errorf("unknown output format %q: use json or yaml", output)
+			}
+			if cmd.Flags().Changed("cilium-version") {
+				check, err := agentOptionsCheck(ciliumVersion)
+				if err != nil {
+					return err
+				}
+				options.Checks = append(options.Checks, check)
 			}
 			options.Stdin = cmd.InOrStdin()
 			report, err := validate.Run(cmd.Context(), paths, options)
@@ -44,6 +51,7 @@ func newValidateCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "output format: json or yaml")
+	cmd.Flags().StringVar(&ciliumVersion, "cilium-version", "", "check the options of CiliumAgentConfigs against this version of Cilium, such as 1.20")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }

@@ -52,7 +52,7 @@ func check(merged passthrough.Merged, version string, config *passthrough.Config
 	case err != nil:
 		return "", status.Stalled(reasonUnchecked, "%v; upgrade backflow, or set allowUncheckedCiliumVersions in --passthrough-config", err)
 	}
-	if err := schema.Check(options); err != nil {
+	if err := schema.check(options); err != nil {
 		return "", status.Stalled(passthrough.ReasonRejected, "%v", err)
 	}
 	return "the options are valid for Cilium " + schema.minor, nil

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
 // tables has a file for each minor version, with a line "name type" for each option.
@@ -52,20 +54,30 @@ func knownVersions() []string {
 	return versions
 }
 
-// Check returns one error that names every unknown option and every value of the wrong type.
-func (s *Schema) Check(options map[string]string) error {
-	var faults []string
+// Faults has an entry for every unknown option and every value of the wrong type.
+func (s *Schema) Faults(options map[string]string) field.ErrorList {
+	var faults field.ErrorList
 	for _, name := range slices.Sorted(maps.Keys(options)) {
+		path, value := field.NewPath("spec", "options").Key(name), options[name]
 		if kind, known := s.types[name]; !known {
-			faults = append(faults, fmt.Sprintf("Cilium %s has no option %q (the nearest is %q)", s.minor, name, s.nearest(name)))
-		} else if want, ok := kind.check(options[name]); !ok {
-			faults = append(faults, fmt.Sprintf("option %q has type %s and takes %s, not %q", name, kind, want, options[name]))
+			faults = append(faults, field.Invalid(path, value, fmt.Sprintf("Cilium %s has no option %q (the nearest is %q)", s.minor, name, s.nearest(name))))
+		} else if want, ok := kind.check(value); !ok {
+			faults = append(faults, field.Invalid(path, value, fmt.Sprintf("option %q has type %s and takes %s, not %q", name, kind, want, value)))
 		}
 	}
-	if len(faults) == 0 {
+	return faults
+}
+
+// check joins the faults into one error.
+func (s *Schema) check(options map[string]string) error {
+	var details []string
+	for _, fault := range s.Faults(options) {
+		details = append(details, fault.Detail)
+	}
+	if len(details) == 0 {
 		return nil
 	}
-	return errors.New(strings.Join(faults, "; "))
+	return errors.New(strings.Join(details, "; "))
 }
 
 func (s *Schema) nearest(name string) string {

@@ -32,13 +32,13 @@ func TestCheck(t *testing.T) {
 		"agent-labels=a b":                   "",
 	} {
 		name, value, _ := strings.Cut(option, "=")
-		if err := schema.Check(map[string]string{name: value}); want == "" {
+		if err := schema.check(map[string]string{name: value}); want == "" {
 			assert.NoError(t, err, option)
 		} else {
 			assert.ErrorContains(t, err, want, option)
 		}
 	}
-	assert.Regexp(t, `"debug".*; .*"mtu"`, schema.Check(map[string]string{"mtu": "x", "debug": "x"}), "every fault is named")
+	assert.Regexp(t, `"debug".*; .*"mtu"`, schema.check(map[string]string{"mtu": "x", "debug": "x"}), "every fault is named")
 }
 
 func TestVersionOfImage(t *testing.T) {
