@@ -21,6 +21,7 @@ var acts = []struct {
 	{"A kubectl edit becomes a commit", mirror},
 	{"A commit becomes cluster state, and a hotfix survives it", twoWay},
 	{"A committed SecurityGroup labels pods, and an edit comes back", securityGroup},
+	{"A committed ServiceExposure opens an address pool", exposure},
 }
 
 func main() {

@@ -34,10 +34,9 @@ import (
 var cluster *bed.Cluster
 
 func TestMain(m *testing.M) {
-	cilium, err := bed.ModuleDir("github.com/cilium/cilium")
+	crds, err := bed.BackendCRDs()
 	if err == nil {
-		cluster, err = bed.StartCluster(filepath.Join(bed.CRDs(), "network.backflow.dev_ciliumagentconfigs.yaml"),
-			filepath.Join(cilium, "pkg/k8s/apis/cilium.io/client/crds/v2/ciliumnodeconfigs.yaml"))
+		cluster, err = bed.StartCluster(filepath.Join(bed.CRDs(), "network.backflow.dev_ciliumagentconfigs.yaml"), crds[nodeConfigKind])
 	}
 	if err == nil {
 		m.Run()

@@ -39,19 +39,14 @@ func TestMain(m *testing.M) {
 }
 
 func run(m *testing.M) (err error) {
-	metallb, err1 := bed.ModuleDir("go.universe.tf/metallb")
-	cilium, err2 := bed.ModuleDir("github.com/cilium/cilium")
-	dir, err3 := os.MkdirTemp("", "exposure-")
-	if err := errors.Join(err1, err2, err3); err != nil {
+	if crdFiles, err = bed.BackendCRDs(); err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "exposure-")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	crdFiles = map[string]string{
-		metalLBPool:      filepath.Join(metallb, "config/crd/bases/metallb.io_ipaddresspools.yaml"),
-		metalLBAnnouncer: filepath.Join(metallb, "config/crd/bases/metallb.io_l2advertisements.yaml"),
-		ciliumPool:       filepath.Join(cilium, "pkg/k8s/apis/cilium.io/client/crds/v2/ciliumloadbalancerippools.yaml"),
-		ciliumAnnouncer:  filepath.Join(cilium, "pkg/k8s/apis/cilium.io/client/crds/v2alpha1/ciliuml2announcementpolicies.yaml"),
-	}
 	own := func(plural string) string { return filepath.Join(bed.CRDs(), "network.backflow.dev_"+plural+".yaml") }
 	cluster, err = bed.StartCluster(own("exposureclasses"), own("serviceexposures"), crdFiles[metalLBPool], crdFiles[metalLBAnnouncer], crdFiles[ciliumPool], crdFiles[ciliumAnnouncer])
 	if err != nil {
