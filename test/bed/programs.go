@@ -28,6 +28,7 @@ var recipes = map[string]recipe{
 	"kubectl":        {module: ".", pkg: "k8s.io/kubernetes/cmd/kubectl", ldflags: kubernetesVersion},
 
 	"metallb-controller": {module: "network", pkg: "go.universe.tf/metallb/controller"},
+	"sops":               {module: "sops", pkg: "github.com/getsops/sops/v3/cmd/sops"},
 }
 
 // Root returns the root of the checkout.

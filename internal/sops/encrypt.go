@@ -1,0 +1,69 @@
+package sops
+
+import (
+	"crypto/sha512"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/backflow-dev/backflow/internal/manifest"
+)
+
+const (
+	secretFields  = "^(data|stringData)$"
+	formatVersion = "3.13.3"
+	lastApplied   = "kubectl.kubernetes.io/last-applied-configuration"
+)
+
+// Encrypt returns a YAML file that holds secret, with its data and stringData encrypted.
+func (k *Keys) Encrypt(secret manifest.Object) ([]byte, error) {
+	if _, taken := secret[metadataKey]; taken {
+		return nil, errors.New("the object has a sops key already")
+	}
+	// The MAC follows the order of the file, so the values are visited as Render orders them.
+	docs, err := readDocuments(manifest.Render(withoutLastApplied(secret)))
+	if err != nil {
+		return nil, err
+	}
+	dataKey := randomBytes(dataKeySize)
+	s, err := newSealer(dataKey)
+	if err != nil {
+		return nil, err
+	}
+	meta := metadata{EncryptedRegex: secretFields, LastModified: time.Now().UTC().Format(time.RFC3339), Version: formatVersion}
+	if meta.Age, err = k.wrap(dataKey); err != nil {
+		return nil, err
+	}
+	encrypts, err := meta.selector()
+	if err != nil {
+		return nil, err
+	}
+	mac := sha512.New()
+	doc, err := visitor(func(path []string, value any) (any, error) {
+		text, _ := spell(value)
+		mac.Write([]byte(text))
+		if encrypts(path, value) {
+			return s.seal(value, placeOf(path)), nil
+		}
+		return value, nil
+	}).mapping(docs[0], nil, 0)
+	if err != nil {
+		return nil, err
+	}
+	meta.MAC = s.seal(fmt.Sprintf("%X", mac.Sum(nil)), meta.LastModified)
+	doc[metadataKey] = manifest.Pack(manifest.Object{metadataKey: meta}).Object()[metadataKey]
+	return manifest.Render(doc), nil
+}
+
+// withoutLastApplied drops the annotation in which kubectl keeps a plain copy of the values.
+func withoutLastApplied(secret manifest.Object) manifest.Object {
+	secret = manifest.Pack(secret).Object()
+	meta, _ := secret["metadata"].(map[string]any)
+	annotations, _ := meta["annotations"].(map[string]any)
+	if _, found := annotations[lastApplied]; found {
+		if delete(annotations, lastApplied); len(annotations) == 0 {
+			delete(meta, "annotations")
+		}
+	}
+	return secret
+}
