@@ -1,19 +1,37 @@
 package securitygroup_test
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/backflow-dev/backflow/internal/validate"
 )
 
-func TestAdmission(t *testing.T) {
+func TestAdmissionOnlineAndOffline(t *testing.T) {
 	w := newWorld(t)
+	// Every case also becomes one line of a file, for backflow validate to judge.
+	var file bytes.Buffer
+	refusedLines := sets.New[int]()
 	admit := func(name, spec string) error {
-		return cluster.Client.Create(t.Context(), w.groupObject(name, spec), client.DryRunAll)
+		line := bytes.Count(file.Bytes(), []byte("\n")) + 1
+		group := w.groupObject(cmp.Or(name, fmt.Sprint("group-", line)), spec)
+		require.NoError(t, json.NewEncoder(&file).Encode(group))
+		file.WriteString("---\n")
+		err := cluster.Client.Create(t.Context(), group, client.DryRunAll)
+		if err != nil {
+			refusedLines.Insert(line)
+		}
+		return err
 	}
 	longest := strings.Repeat("a", 63)
 	assert.NoError(t, admit(longest, ""))
@@ -63,10 +81,10 @@ func TestAdmission(t *testing.T) {
 	} {
 		for _, format := range field.specs {
 			for _, value := range field.good {
-				assert.NoError(t, admit("group", fmt.Sprintf(format, value)))
+				assert.NoError(t, admit("", fmt.Sprintf(format, value)))
 			}
 			for _, value := range field.bad {
-				err := admit("group", fmt.Sprintf(format, value))
+				err := admit("", fmt.Sprintf(format, value))
 				assert.True(t, apierrors.IsInvalid(err), "%s: %v", fmt.Sprintf(format, value), err)
 			}
 		}
@@ -80,6 +98,14 @@ func TestAdmission(t *testing.T) {
 		"ingress: [{fromSG: [a], toPorts: [{ports: [{protocol: TCP}]}]}]",
 		"passthrough: text",
 	} {
-		assert.True(t, apierrors.IsInvalid(admit("group", spec)), spec)
+		assert.True(t, apierrors.IsInvalid(admit("", spec)), spec)
 	}
+
+	report, err := validate.Run(t.Context(), []string{"-"}, validate.Options{Stdin: &file})
+	require.NoError(t, err)
+	faultyLines := sets.New[int]()
+	for _, fault := range report.Faults {
+		faultyLines.Insert(fault.Line)
+	}
+	assert.Equal(t, sets.List(refusedLines), sets.List(faultyLines), "the verdicts offline are the server's")
 }
