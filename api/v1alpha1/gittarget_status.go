@@ -1,5 +1,10 @@
 package v1alpha1
 
+import (
+	"fmt"
+	"path"
+)
+
 // GitTargetStatus says how far the two sides agree. Each list is capped, and has a total beside it.
 type GitTargetStatus struct {
 	CommonStatus `json:",inline"`
@@ -53,6 +58,9 @@ type ObjectID struct {
 	Name      string `json:"name,omitempty"`
 }
 
+// String reads like "Deployment app/web".
+func (id ObjectID) String() string { return id.Kind + " " + path.Join(id.Namespace, id.Name) }
+
 // Note says something about an object, a file or a resource.
 type Note struct {
 	ObjectID `json:",inline"`
@@ -60,6 +68,22 @@ type Note struct {
 	Line     int32  `json:"line,omitempty"`
 	Reason   string `json:"reason"`
 	Message  string `json:"message"`
+}
+
+// String reads like a compiler's message: file, line, object, text.
+func (n Note) String() string {
+	text := n.Message
+	if n.Name != "" {
+		text = n.ObjectID.String() + ": " + text
+	}
+	switch {
+	case n.Line > 0:
+		return fmt.Sprintf("%s:%d: %s", n.Path, n.Line, text)
+	case n.Path != "":
+		return n.Path + ": " + text
+	default:
+		return text
+	}
 }
 
 // Conflict is an object that both sides changed.

@@ -4,15 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"unicode"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/backflow-dev/backflow/internal/export"
+	"github.com/backflow-dev/backflow/internal/terminal"
 )
 
 type exportFlags struct {
@@ -74,7 +73,7 @@ func (f *exportFlags) run(cmd *cobra.Command, dir string) error {
 
 	stderr := cmd.ErrOrStderr()
 	const clearLine = "\r\x1b[K"
-	if file, ok := stderr.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if terminal.Is(stderr) {
 		options.Progress = func(kindsDone, kinds, objects int) {
 			_, _ = fmt.Fprintf(stderr, clearLine+"Exporting: %d of %d kinds, %s", kindsDone, kinds, exportedObjects(objects))
 		}

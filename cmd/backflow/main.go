@@ -36,6 +36,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newRunCommand())
 	root.AddCommand(newValidateCommand())
 	root.AddCommand(newExportCommand())
+	root.AddCommand(newStatusCommand(), newDiffCommand(), newResolveCommand())
 
 	return root
 }

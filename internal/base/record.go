@@ -12,6 +12,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/backflow-dev/backflow/internal/manifest"
 	"github.com/backflow-dev/backflow/internal/plan"
 )
@@ -21,8 +23,8 @@ type Exception struct {
 	plan.Base
 	// File is where the document last was.
 	File string
-	// Deleting is set before we delete the object, so that its absence is never taken for someone's edit.
-	Deleting bool
+	// Deleting is the UID of an object that we are about to delete, so that its absence is never taken for someone's edit.
+	Deleting types.UID
 }
 
 // State is every object's base.
@@ -66,7 +68,7 @@ type storedException struct {
 	Cluster  manifest.Content `json:"cluster,omitempty"`
 	Passed   string           `json:"passed,omitempty"`
 	File     string           `json:"file,omitempty"`
-	Deleting bool             `json:"deleting,omitempty"`
+	Deleting types.UID        `json:"deleting,omitempty"`
 }
 
 // Encode returns the record as compressed JSON.

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
-	"github.com/backflow-dev/backflow/internal/manifest"
 	"github.com/backflow-dev/backflow/internal/status"
 	"github.com/backflow-dev/backflow/internal/syncer"
 	"github.com/backflow-dev/backflow/internal/view"
@@ -95,13 +94,13 @@ func attention(t *v1alpha1.GitTarget) *status.Problem {
 	switch s, where := t.Status, fmt.Sprintf("%s -n %s", t.Name, t.Namespace); {
 	case s.ConflictCount > 0:
 		return status.Stalled(ReasonConflict, "Git and the cluster disagree on %s%s; see backflow diff %s, then backflow resolve",
-			manifest.Key(s.Conflicts[0].ObjectID), andMore(s.ConflictCount), where)
+			s.Conflicts[0].ObjectID, andMore(s.ConflictCount), where)
 	case s.HeldDeletionCount > 0:
 		return status.Stalled(ReasonDeletionsHeld, "the deletion of %s%s is held because %s; see backflow diff %s, then backflow resolve --deletions",
-			manifest.Key(s.HeldDeletions[0].ObjectID), andMore(s.HeldDeletionCount), s.HeldDeletions[0].Message, where)
+			s.HeldDeletions[0].ObjectID, andMore(s.HeldDeletionCount), s.HeldDeletions[0].Message, where)
 	case s.FailureCount > 0:
 		first := s.Failures[0]
-		problem := status.Stalled(first.Reason, "%s%s", describe(first), andMore(s.FailureCount))
+		problem := status.Stalled(first.Reason, "%s%s", first, andMore(s.FailureCount))
 		problem.Stalled = first.Reason != syncer.ReasonApplyFailed && first.Reason != syncer.ReasonDeleteFailed &&
 			first.Reason != syncer.ReasonKindNotServed && first.Reason != view.ReasonWatchFailed
 		return problem
@@ -115,21 +114,6 @@ func andMore(total int32) string {
 		return fmt.Sprintf(" (and %d more)", total-1)
 	}
 	return ""
-}
-
-func describe(n v1alpha1.Note) string {
-	text := n.Message
-	if n.Name != "" {
-		text = manifest.Key(n.ObjectID).String() + ": " + text
-	}
-	switch {
-	case n.Line > 0:
-		return fmt.Sprintf("%s:%d: %s", n.Path, n.Line, text)
-	case n.Path != "":
-		return n.Path + ": " + text
-	default:
-		return text
-	}
 }
 
 func readyMessage(t *v1alpha1.GitTarget) string {

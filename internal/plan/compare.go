@@ -87,7 +87,7 @@ func (c comparison) carry(onto, from, to version) version {
 	if onto.same(from) {
 		return to
 	}
-	return newVersion(c.Schema.Normalize(c.Schema.Carry(onto.object, from.object, to.object)))
+	return newVersion(manifest.Mask(c.Schema.Normalize(c.Schema.Carry(onto.object, from.object, to.object)), c.Masked))
 }
 
 func (c comparison) fields(paths []manifest.Path) []Field {

@@ -40,7 +40,7 @@ func (t *Target) examine(ctx context.Context, key manifest.Key) *work {
 	if proceed {
 		t.decide(ctx, w)
 	}
-	if w.Standing != view.Unknown || !t.baseOf(key).Deleting {
+	if w.Standing != view.Unknown || t.baseOf(key).Deleting == "" {
 		t.setBase(key, w.in.Base)
 	}
 	if !proceed {
@@ -65,7 +65,7 @@ func (t *Target) look(key manifest.Key) *work {
 		w.in.Masked = slices.Concat(w.in.Masked, w.Live.Maintained)
 		t.folder.Share(key, w.Live.Intent)
 	}
-	if known.Deleting && (w.Live == nil || w.Live.Terminating) {
+	if known.Deleting != "" && (w.Live == nil || w.Live.Terminating || w.Live.UID != known.Deleting) {
 		w.in.Base = plan.Base{}
 	}
 	return w

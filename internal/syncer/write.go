@@ -77,7 +77,7 @@ func (t *Target) prepareWrites(ctx context.Context, writes []*work) error {
 	for _, w := range writes {
 		if w.Action == plan.Delete {
 			e := t.baseOf(w.Key)
-			e.Deleting, needed = true, true
+			e.Deleting, needed = w.Live.UID, true
 			t.ledger.exceptions[w.Key] = e
 		}
 	}

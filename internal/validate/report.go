@@ -2,11 +2,11 @@ package validate
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/backflow-dev/backflow/internal/terminal"
 )
 
 // Report is the outcome of a run.
@@ -46,10 +46,10 @@ func (r Report) Text() string {
 				line += part + ": "
 			}
 		}
-		b.WriteString(printable(line+fault.Message) + "\n")
+		b.WriteString(terminal.Printable(line+fault.Message) + "\n")
 	}
 	for _, skip := range r.Skipped {
-		b.WriteString(printable(skip.Path) + ": skipped: " + skip.Reason + "\n")
+		b.WriteString(terminal.Printable(skip.Path) + ": skipped: " + skip.Reason + "\n")
 	}
 	fmt.Fprintf(&b, "%s in %s: %s", count(r.Objects, "object"), count(r.Files, "file"), count(len(r.Faults), "fault"))
 	if r.Unchecked > 0 {
@@ -69,19 +69,6 @@ func count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// printable escapes what could move the cursor, reorder text or forge a line.
-func printable(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return b.String()
 }
 
 // describe leaves the value out: it may be a Secret's, or a URL with a password.

@@ -1,0 +1,66 @@
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/terminal"
+)
+
+// Diff shows where a target's sides differ: each conflict field by field, then
+// the held deletions, the plan, the drift and the failures.
+func Diff(t *v1alpha1.GitTarget, p terminal.Painter) string {
+	var out strings.Builder
+	line := func(format string, args ...any) { out.WriteString(fmt.Sprintf(format, args...) + "\n") }
+	more := func(shown int, total int32) {
+		if int(total) > shown {
+			line("  and %d more", int(total)-shown)
+		}
+	}
+	s := t.Status
+	line("GitTarget %s/%s at %s", t.Namespace, t.Name, cmp.Or(short(s.SyncedCommit), "no commit"))
+	empty := out.Len()
+	for _, c := range s.Conflicts {
+		line("\n%s %s", p.Paint(terminal.Red, "Conflict in "+c.String()), terminal.Printable(c.Path))
+		for _, f := range c.Fields {
+			if f.Path == "." {
+				f.Path = "the whole object"
+			}
+			line("  %s", terminal.Printable(f.Path))
+			line("    base:    %s", terminal.Printable(cmp.Or(f.Base, "(absent)")))
+			line("    git:     %s", p.Paint(terminal.Green, cmp.Or(f.Git, "(absent)")))
+			line("    cluster: %s", p.Paint(terminal.Yellow, cmp.Or(f.Cluster, "(absent)")))
+		}
+		more(len(c.Fields), c.FieldCount)
+	}
+	more(len(s.Conflicts), s.ConflictCount)
+	for _, section := range []struct {
+		title string
+		notes []v1alpha1.Note
+		total int32
+	}{
+		{"Held deletions", s.HeldDeletions, s.HeldDeletionCount},
+		{"Planned", s.Plan, s.PendingCount},
+		{"Drift", s.Drift, s.DriftCount},
+		{"Failures", s.Failures, s.FailureCount},
+	} {
+		if len(section.notes) == 0 {
+			continue
+		}
+		line("\n%s", p.Paint(terminal.Yellow, section.title))
+		for _, n := range section.notes {
+			line("  %s  %s", terminal.Printable(n.Reason), terminal.Printable(n.String()))
+		}
+		more(len(section.notes), section.total)
+	}
+	switch {
+	case out.Len() > empty:
+	case s.PendingCount > 0:
+		line("%d changes are waiting to be pushed.", s.PendingCount)
+	default:
+		line("No differences.")
+	}
+	return out.String()
+}
