@@ -1,18 +1,16 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
 
 	"github.com/backflow-dev/backflow/internal/validate"
 )
 
 func newValidateCommand() *cobra.Command {
-	var output, ciliumVersion string
+	var output outputFlag
+	var ciliumVersion string
 	var options validate.Options
 	cmd := &cobra.Command{
 		Use:   "validate PATH...",
@@ -22,9 +20,6 @@ func newValidateCommand() *cobra.Command {
   kustomize build overlays/prod | backflow validate -`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if output != "" && output != "json" && output != "yaml" {
-				return fmt.Errorf("unknown output format %q: use json or yaml", output)
-			}
 			if cmd.Flags().Changed("cilium-version") {
 				check, err := agentOptionsCheck(ciliumVersion)
 				if err != nil {
@@ -37,11 +32,7 @@ func newValidateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			text, err := formatValidation(report, output)
-			if err != nil {
-				return err
-			}
-			if _, err := cmd.OutOrStdout().Write(text); err != nil {
+			if err := write(cmd, output, report, report.Text()); err != nil {
 				return err
 			}
 			if len(report.Faults) > 0 {
@@ -50,19 +41,7 @@ func newValidateCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "output format: json or yaml")
+	output.add(cmd)
 	cmd.Flags().StringVar(&ciliumVersion, "cilium-version", "", "check the options of CiliumAgentConfigs against this version of Cilium, such as 1.20")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
-}
-
-func formatValidation(report validate.Report, output string) ([]byte, error) {
-	switch output {
-	case "json":
-		text, err := json.MarshalIndent(report, "", "  ")
-		return append(text, '\n'), err
-	case "yaml":
-		return yaml.Marshal(report)
-	}
-	return []byte(report.Text()), nil
 }

@@ -27,6 +27,14 @@ type Exception struct {
 	Deleting types.UID
 }
 
+// Attempt is an apply whose answer was lost. It happened if the object carries its mark.
+type Attempt struct {
+	Mark string `json:"mark"`
+	// ResourceVersion is the one that it was conditional on.
+	ResourceVersion string           `json:"resourceVersion,omitempty"`
+	Document        manifest.Content `json:"document"`
+}
+
 // State is every object's base.
 type State struct {
 	Commit     string
@@ -40,20 +48,27 @@ type Record struct {
 	Next *State
 	// Terms are the settings under which the base holds.
 	Terms string
-	// Applies numbers the last apply that State covers.
+	// Applies numbers the last apply that State or Attempts covers.
 	Applies       int64
+	Attempts      map[manifest.Key][]Attempt
 	DeletionsHeld bool
 }
 
 const format = 1
 
 type storedRecord struct {
-	Format        int          `json:"format"`
-	State         storedState  `json:"state"`
-	Next          *storedState `json:"next,omitempty"`
-	Terms         string       `json:"terms"`
-	Applies       int64        `json:"applies,omitempty"`
-	DeletionsHeld bool         `json:"deletionsHeld,omitempty"`
+	Format        int             `json:"format"`
+	State         storedState     `json:"state"`
+	Next          *storedState    `json:"next,omitempty"`
+	Terms         string          `json:"terms"`
+	Applies       int64           `json:"applies,omitempty"`
+	Attempts      []storedAttempt `json:"attempts,omitempty"`
+	DeletionsHeld bool            `json:"deletionsHeld,omitempty"`
+}
+
+type storedAttempt struct {
+	manifest.Key
+	Attempt
 }
 
 type storedState struct {
@@ -76,6 +91,11 @@ func (r Record) Encode() ([]byte, error) {
 	stored := storedRecord{Format: format, State: r.stored(), Terms: r.Terms, Applies: r.Applies, DeletionsHeld: r.DeletionsHeld}
 	if r.Next != nil {
 		stored.Next = new(r.Next.stored())
+	}
+	for key, attempts := range r.Attempts {
+		for _, a := range attempts {
+			stored.Attempts = append(stored.Attempts, storedAttempt{key, a})
+		}
 	}
 	var buf bytes.Buffer
 	w, _ := gzip.NewWriterLevel(&buf, gzip.BestSpeed)
@@ -102,6 +122,10 @@ func Decode(data []byte) (*Record, error) {
 	record := &Record{State: stored.State.state(), Terms: stored.Terms, Applies: stored.Applies, DeletionsHeld: stored.DeletionsHeld}
 	if stored.Next != nil {
 		record.Next = new(stored.Next.state())
+	}
+	record.Attempts = map[manifest.Key][]Attempt{}
+	for _, a := range stored.Attempts {
+		record.Attempts[a.Key] = append(record.Attempts[a.Key], a.Attempt)
 	}
 	return record, nil
 }

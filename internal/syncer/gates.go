@@ -133,10 +133,7 @@ func (t *Target) settled(ctx context.Context, w *work) bool {
 	} else {
 		return false
 	}
-	if a, ok := t.ledger.unconfirmed[w.Key]; ok && w.Live != nil && w.Live.Applied == a.mark {
-		delete(t.ledger.unconfirmed, w.Key)
-		w.in.Base = t.baseAfter(ctx, w, a.doc)
-	}
+	t.confirmAttempts(ctx, w)
 	if w.Live != nil && w.Live.Terminating {
 		return false
 	}
@@ -158,23 +155,6 @@ func (t *Target) settled(ctx context.Context, w *work) bool {
 		return true
 	}
 	return false
-}
-
-// baseAfter works out the base that an apply of doc gave, though the object may have been edited since.
-func (t *Target) baseAfter(ctx context.Context, w *work, doc manifest.Content) plan.Base {
-	then := w.in
-	then.Rules, then.Git, then.Cluster = plan.Rules{ToCluster: true}, doc, w.in.Base.Cluster
-	want := doc
-	if step := plan.Decide(then); step.Action == plan.Apply {
-		want = step.Want
-	} else if then.Cluster != "" {
-		want = then.Cluster
-	}
-	if want != w.in.Cluster {
-		// Without an answer, the document itself is the best guess.
-		want, _ = t.preview(ctx, w, want)
-	}
-	return then.Applied(want)
 }
 
 // findable makes sure that a missing document is really missing, and not just unreadable or misspelt.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/backflow-dev/backflow/internal/base"
@@ -29,7 +30,7 @@ type ledger struct {
 	// applies numbers the last apply.
 	applies int64
 	// unconfirmed holds the applies whose answer was lost.
-	unconfirmed map[manifest.Key]attempt
+	unconfirmed map[manifest.Key][]base.Attempt
 	// inDoubt holds the pushes whose answer was lost, oldest first.
 	inDoubt []*Batch
 
@@ -40,13 +41,8 @@ type ledger struct {
 	othersChanged bool
 }
 
-type attempt struct {
-	mark string
-	doc  manifest.Content
-}
-
 func newLedger() ledger {
-	return ledger{exceptions: exceptions{}, unconfirmed: map[manifest.Key]attempt{}}
+	return ledger{exceptions: exceptions{}, unconfirmed: map[manifest.Key][]base.Attempt{}}
 }
 
 // terms are the settings on which a base depends.
@@ -92,14 +88,14 @@ func (t *Target) touch(key manifest.Key) {
 func (t *Target) storedAs(want exceptions) bool {
 	stored := t.ledger.stored
 	return stored != nil && stored.Applies == t.ledger.applies && stored.DeletionsHeld == t.deletions.held &&
-		maps.Equal(stored.Exceptions, want)
+		maps.Equal(stored.Exceptions, want) && maps.EqualFunc(stored.Attempts, t.ledger.unconfirmed, slices.Equal)
 }
 
 func (t *Target) save(ctx context.Context) error {
 	l := &t.ledger
 	record := base.Record{
 		State: base.State{Commit: t.commit(), Exceptions: maps.Clone(l.exceptions)},
-		Terms: t.terms(), Applies: l.applies, DeletionsHeld: t.deletions.held,
+		Terms: t.terms(), Applies: l.applies, Attempts: maps.Clone(l.unconfirmed), DeletionsHeld: t.deletions.held,
 	}
 	if n := len(l.inDoubt); n > 0 {
 		batch := l.inDoubt[n-1]

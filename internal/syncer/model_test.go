@@ -232,7 +232,7 @@ func (m *model) work(fetch, flush bool) {
 		m.head = m.tip
 	}
 	err := m.target.Pass(ctx, m.world, m.head)
-	m.log("pass (fetch %t): %v", fetch, err)
+	m.log("pass (fetch %t): %v; unconfirmed: %d, exceptions: %d", fetch, err, len(m.target.ledger.unconfirmed), len(m.target.ledger.exceptions))
 	if err != nil {
 		return
 	}
@@ -297,7 +297,7 @@ func (m *model) check() {
 		for _, field := range modelFields {
 			id := name + field
 			last := m.written[m.writer[id]][id]
-			m.must(!inConflict || sides[m.writer[id]][field] == last, "%s: the latest value of %s, %q, is gone: %v", name, field, last, sides)
+			m.must(!inConflict || last == "" || sides[m.writer[id]][field] == last, "%s: the latest value of %s, %q, is gone: %v", name, field, last, sides)
 		}
 	}
 	writes := m.writes

@@ -3,6 +3,7 @@ package syncer
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,6 +78,7 @@ func (t *Target) restore(history History, commit git.Hash, record *base.Record) 
 		// A kind that was unknown then may have a scope now.
 		t.ledger.exceptions[t.cluster.Locate(key)] = e
 	}
+	maps.Copy(t.ledger.unconfirmed, record.Attempts)
 	t.ledger.stored = record
 	return nil
 }
@@ -104,7 +106,7 @@ func (t *Target) recoverApplies(history History) error {
 			return err
 		}
 		if doc := then.Document(key).Content; doc != "" {
-			t.ledger.unconfirmed[key] = attempt{mark: live.Applied, doc: doc}
+			t.ledger.unconfirmed[key] = []base.Attempt{{Mark: live.Applied, Document: doc}}
 		}
 	}
 	return nil

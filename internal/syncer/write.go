@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/backflow-dev/backflow/internal/apply"
+	"github.com/backflow-dev/backflow/internal/base"
 	"github.com/backflow-dev/backflow/internal/plan"
 	"github.com/backflow-dev/backflow/internal/view"
 	"github.com/backflow-dev/backflow/internal/watch"
@@ -22,9 +23,9 @@ const ReasonReverted = "Reverted"
 const parallelWrites = 8
 
 type result struct {
-	mark string
-	live *watch.Object
-	err  error
+	attempt base.Attempt
+	live    *watch.Object
+	err     error
 }
 
 // write changes the cluster, stage by stage.
@@ -52,13 +53,12 @@ func (t *Target) write(ctx context.Context, writes []*work) error {
 		var group errgroup.Group
 		group.SetLimit(parallelWrites)
 		for i, w := range batch {
-			t.ledger.applies++
-			results[i].mark = mark{t.UID, t.ledger.applies, t.folder.Snapshot().Commit()}.String()
+			results[i].attempt = t.attempt(w)
 			group.Go(func() error {
 				if r := &results[i]; w.Action == plan.Delete {
 					r.err = t.cluster.Delete(ctx, w.Sight)
 				} else {
-					r.live, r.err = t.cluster.Apply(ctx, w.Sight, view.Write{Want: w.Want, Masked: w.in.Masked, Mark: r.mark})
+					r.live, r.err = t.cluster.Apply(ctx, w.Sight, view.Write{Want: w.Want, Masked: w.in.Masked, Mark: r.attempt.Mark})
 				}
 				return nil
 			})
@@ -94,7 +94,7 @@ func (t *Target) wrote(w *work, r result) {
 	case r.err != nil && w.Action == plan.Delete:
 		t.fail(w, ReasonDeleteFailed, r.err)
 	case r.err != nil:
-		t.ledger.unconfirmed[w.Key] = attempt{mark: r.mark, doc: w.in.Git}
+		t.doubt(w.Key, r.attempt, r.err)
 		t.fail(w, ReasonApplyFailed, r.err)
 	case w.Action == plan.Delete:
 		t.setBase(w.Key, plan.Base{})
