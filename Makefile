@@ -2,7 +2,7 @@ PROGRAMS := go run ./test/cmd/programs
 CONTROLLER_GEN := go tool -modfile=test/tools/generate/go.mod controller-gen
 TEST_FLAGS ?=
 
-.PHONY: build test test-full demo bench generate cilium-options lint servers
+.PHONY: build test test-full demo bench generate rbac install.yaml cilium-options lint servers
 
 build: ## Build bin/backflow.
 	go build -o bin/backflow ./cmd/backflow
@@ -20,6 +20,23 @@ test-full: servers ## Run the tests that need further programs.
 
 generate: ## Rewrite the generated files.
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=charts/backflow/crds
+	$(MAKE) rbac install.yaml
+
+# Each controller's rules are those that its packages' markers ask for.
+role = $(CONTROLLER_GEN) rbac:roleName=$(1),fileName=$(1).yaml $(addprefix paths=./internal/,$(2)) output:rbac:dir=charts/backflow/rbac
+
+rbac:
+	$(call role,daemon,daemon)
+	$(call role,git,controller base)
+	$(call role,securitygroup,network/securitygroup)
+	$(call role,membership,network/securitygroup/membership)
+	$(call role,lineage,network/securitygroup/lineage)
+	$(call role,exposure,network/exposure)
+	$(call role,agentconfig,network/agentconfig)
+
+install.yaml:
+	printf '# Generated from charts/backflow by make generate.\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: backflow-system\n' >$@
+	helm template backflow charts/backflow --namespace backflow-system --include-crds >>$@
 
 cilium-options: ## Rewrite the tables of Cilium's agent options, one for each supported minor version.
 	go run ./test/cmd/ciliumoptions -dir internal/network/agentconfig/options v1.17.18 v1.18.17 v1.19.11 v1.20.5

@@ -15,6 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// +kubebuilder:rbac:namespace=own,groups="",resources=secrets,verbs=get;list;create;update;delete
+
 const (
 	secretType  = "backflow.dev/base"
 	targetLabel = "backflow.dev/target-uid"

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/backflow-dev/backflow/internal/metrics"
 )
 
 const (
@@ -56,6 +58,7 @@ func (p *proof) check(attempt func(context.Context) error, doubted bool, done fu
 }
 
 func (p *proof) record(err error) {
+	metrics.CountProof(err)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	lifetime := proofLifetime

@@ -3,8 +3,10 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +23,11 @@ import (
 	"github.com/backflow-dev/backflow/internal/network/passthrough"
 	"github.com/backflow-dev/backflow/internal/scheme"
 )
+
+// Leader election, and the relay of push notices.
+// +kubebuilder:rbac:namespace=own,groups=coordination.k8s.io,resources=leases,verbs=create
+// +kubebuilder:rbac:namespace=own,groups=coordination.k8s.io,resources=leases,resourceNames=backflow;backflow-notices,verbs=get;list;watch;update
+// +kubebuilder:rbac:namespace=own,groups="";events.k8s.io,resources=events,verbs=create;patch
 
 // shutdownGrace fits within a pod's default grace period of 30 seconds.
 const shutdownGrace = 25 * time.Second
@@ -64,7 +71,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		return err
 	}
-	if err := mgr.AddReadyzCheck("ping", healthz.Ping); err != nil {
+	if err := mgr.AddReadyzCheck("cache", cacheFilled(mgr.GetCache())); err != nil {
 		return err
 	}
 	d := &daemon{Options: o, mgr: mgr}
@@ -82,8 +89,23 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 			return fmt.Errorf("starting the %s controller: %w", c.name, err)
 		}
 	}
+	if err := d.setupMetrics(); err != nil {
+		return err
+	}
 	slog.Info("backflow is running", "namespace", o.Namespace, "controllers", o.Controllers)
 	return mgr.Start(ctx)
+}
+
+// cacheFilled keeps a replica out of the Service while it would refuse good notices.
+func cacheFilled(c cache.Cache) healthz.Checker {
+	return func(r *http.Request) error {
+		ctx, cancel := context.WithTimeout(r.Context(), 500*time.Millisecond)
+		defer cancel()
+		if !c.WaitForCacheSync(ctx) {
+			return errors.New("the cache is not filled yet")
+		}
+		return nil
+	}
 }
 
 // trim keeps out of the cache what no controller reads. The last applied

@@ -10,6 +10,7 @@ import (
 
 	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/controller"
+	"github.com/backflow-dev/backflow/internal/metrics"
 	"github.com/backflow-dev/backflow/internal/receiver"
 )
 
@@ -21,11 +22,20 @@ func (d *daemon) setupGit(ctx context.Context) error {
 	if err != nil || d.ReceiverAddress == "0" {
 		return err
 	}
+	notify := func(provider types.NamespacedName) { g.Notify(ctx, provider) }
+	if d.LeaderElect {
+		relay, err := addRelay(d.mgr, d.Namespace, notify)
+		if err != nil {
+			return err
+		}
+		notify = relay.notify
+	}
 	handler := receiver.New(receiver.Options{
 		Token: func(ctx context.Context, p receiver.Provider) ([]byte, bool) {
 			return g.NoticeToken(ctx, types.NamespacedName(p))
 		},
-		Notify: func(p receiver.Provider) { g.Notify(ctx, types.NamespacedName(p)) },
+		Notify:  func(p receiver.Provider) { notify(types.NamespacedName(p)) },
+		Observe: func(outcome string) { metrics.Notices.WithLabelValues(outcome).Inc() },
 	})
 	return d.mgr.Add(&manager.Server{
 		Name:            "receiver",

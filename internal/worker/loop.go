@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/metrics"
 	"github.com/backflow-dev/backflow/internal/syncer"
 )
 
@@ -41,6 +42,8 @@ type loop struct {
 	unreported bool
 	reported   State
 	reportedAt time.Time
+	// noticedAt is the time of the oldest push notice that no pass has answered.
+	noticedAt time.Time
 }
 
 func (l *loop) run(ctx context.Context) {
@@ -67,6 +70,7 @@ func (l *loop) run(ctx context.Context) {
 
 func (l *loop) obey(ctx context.Context, o orders) {
 	l.configure(o.config, o.noticed)
+	l.measureNotice(o.noticed)
 	for uid, t := range l.targets {
 		switch config, wanted := o.targets[uid]; {
 		case !wanted && o.leaving[uid]:
@@ -125,6 +129,7 @@ func (l *loop) replace(ctx context.Context, old *target, config syncer.Config) {
 
 func (l *loop) remove(ctx context.Context, t *target) {
 	delete(l.targets, t.UID)
+	metrics.Backlog.Forget(t.UID)
 	l.close(ctx, t)
 }
 
@@ -162,6 +167,7 @@ func (l *loop) cycle(ctx context.Context) {
 }
 
 func (l *loop) pass(ctx context.Context) {
+	defer l.measurePass()
 	for _, t := range l.targets {
 		if t.passErr != nil && t.retry.waiting() {
 			continue

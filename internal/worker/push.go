@@ -48,6 +48,7 @@ func (l *loop) push(ctx context.Context) error {
 		return nil
 	}
 	err := l.send(ctx, tip)
+	measurePush(shares, err)
 	var rejected *git.RejectedError
 	for _, s := range shares {
 		switch t := s.target; {

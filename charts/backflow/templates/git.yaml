@@ -1,0 +1,77 @@
+{{- with .Values.git }}
+{{- if .url }}
+{{- if not $.Values.controllers.git }}{{ fail "git.url needs controllers.git" }}{{ end }}
+apiVersion: backflow.dev/v1alpha1
+kind: GitProvider
+metadata:
+  {{- include "backflow.metadata" (list $ "origin") | nindent 2 }}
+spec:
+  url: {{ quote .url }}
+  {{- with .secretName }}
+  secretRef: {name: {{ quote . }}}
+  {{- end }}
+  {{- with .pushNoticeSecretName }}
+  pushNotices: {secretRef: {name: {{ quote . }}}}
+  {{- end }}
+---
+apiVersion: backflow.dev/v1alpha1
+kind: GitBranch
+metadata:
+  {{- include "backflow.metadata" (list $ "main") | nindent 2 }}
+  annotations:
+    # Helm would delete it after the daemon, when nothing can remove its finalizer.
+    helm.sh/resource-policy: keep
+spec:
+  gitProviderRef: {name: origin}
+  branch: {{ quote .branch }}
+---
+apiVersion: backflow.dev/v1alpha1
+kind: GitTarget
+metadata:
+  {{- include "backflow.metadata" (list $ "live") | nindent 2 }}
+spec:
+  gitBranchRef: {name: main}
+  path: {{ quote .path }}
+  direction: {{ .direction }}
+  dryRun: {{ .dryRun }}
+  serviceAccountName: backflow-live
+  namespaces: {{ toJson .namespaces }}
+  resources:
+    {{- toYaml .resources | nindent 4 }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "backflow.metadata" (list $ "backflow-live") | nindent 2 }}
+automountServiceAccountToken: false
+{{- $verbs := list "get" "list" "watch" }}
+{{- if ne .direction "ClusterToGit" }}{{ $verbs = concat $verbs (list "create" "patch" "delete") }}{{ end }}
+{{- range .namespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: backflow-live
+  namespace: {{ quote . }}
+  labels:
+    {{- include "backflow.labels" $ | nindent 4 }}
+rules:
+  {{- range $.Values.git.resources }}
+  - apiGroups: {{ .apiGroups | default (list "*") | toJson }}
+    resources: {{ toJson .resources }}
+    verbs: {{ toJson $verbs }}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: backflow-live
+  namespace: {{ quote . }}
+  labels:
+    {{- include "backflow.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: backflow-live}
+subjects:
+  - {kind: ServiceAccount, name: backflow-live, namespace: {{ quote $.Release.Namespace }}}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,97 @@
+image:
+  # Where you pushed the image that make dist builds.
+  repository: backflow
+  # Empty: the chart's appVersion.
+  tag: ""
+  # sha256:...; it wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# One leads and the others stand by.
+replicas: 2
+
+# A controller that is off gets no permissions.
+controllers:
+  git: true
+  securitygroup: true
+  # Turn membership and lineage off where Cozystack's own controllers run.
+  membership: true
+  lineage: true
+  exposure: true
+  agentconfig: true
+
+logLevel: info
+# Allow http:// remotes, and credentials over them.
+allowInsecureHTTP: false
+metallbNamespace: metallb-system
+ciliumNamespace: kube-system
+# The administrator's file of docs/passthrough.md: allowedKeys, overrides and so on.
+passthrough: {}
+
+# A first GitProvider, GitBranch and GitTarget, made when url is set.
+git:
+  url: ""
+  # A Secret in the release's namespace, with the credential.
+  secretName: ""
+  # A Secret with the key "token", which turns push notices on.
+  pushNoticeSecretName: ""
+  branch: main
+  path: live
+  direction: ClusterToGit
+  dryRun: false
+  # They must exist. The target's ServiceAccount gets a Role in each, for these resources alone.
+  namespaces: [default]
+  resources:
+    - {apiGroups: [""], resources: [configmaps, services, serviceaccounts, persistentvolumeclaims]}
+    - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets]}
+    - {apiGroups: [batch], resources: [cronjobs]}
+    - {apiGroups: [networking.k8s.io], resources: [ingresses, networkpolicies]}
+    - {apiGroups: [network.backflow.dev], resources: [securitygroups, serviceexposures]}
+
+# Lets the Git host reach /hooks/ with its push notices.
+ingress:
+  enabled: false
+  host: ""
+  className: ""
+  tlsSecretName: ""
+  annotations: {}
+
+# An ExposureClass, made when name is set. It takes every field of the spec.
+exposureClass:
+  name: ""
+  backend: metallb
+  addresses: []
+  # isDefault: true
+  # l2: true
+
+rbac:
+  # Adds backflow's namespaced kinds to the built-in view, edit and admin roles.
+  aggregate: true
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs.
+  serviceMonitor: false
+  prometheusRule: false
+  # A ConfigMap that Grafana's sidecar loads.
+  dashboard: false
+  # For those three, so that your Prometheus selects them.
+  labels: {}
+
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 1Gi}
+# Fetched Git objects are kept here.
+tmpSizeLimit: 4Gi
+# For example HTTPS_PROXY and NO_PROXY.
+env: []
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+# Set the IDs to null where the platform assigns them, as OpenShift does.
+podSecurityContext:
+  runAsUser: 65532
+  runAsGroup: 65532

@@ -1,0 +1,3369 @@
+# Generated from charts/backflow by make generate.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: backflow-system
+---
+# Source: backflow/crds/backflow.dev_commitrequests.yaml
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: commitrequests.backflow.dev
+spec:
+  group: backflow.dev
+  names:
+    categories:
+    - backflow
+    kind: CommitRequest
+    listKind: CommitRequestList
+    plural: commitrequests
+    singular: commitrequest
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.gitTargetRef.name
+      name: Target
+      type: string
+    - jsonPath: .status.outcome
+      name: Outcome
+      type: string
+    - jsonPath: .status.commit
+      name: Commit
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: CommitRequest commits what a target has pending, now, with a
+          message.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: CommitRequestSpec asks for a commit.
+            properties:
+              gitTargetRef:
+                description: LocalReference names an object in the same namespace.
+                properties:
+                  name:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              message:
+                description: 'Message is the commit message. Omitted: the usual description
+                  of the changes.'
+                maxLength: 8192
+                type: string
+            required:
+            - gitTargetRef
+            type: object
+            x-kubernetes-validations:
+            - message: spec is immutable
+              rule: self == oldSelf
+          status:
+            default:
+              observedGeneration: -1
+            description: CommitRequestStatus gives the outcome, which is set once.
+            properties:
+              commit:
+                type: string
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              finishedAt:
+                format: date-time
+                type: string
+              observedGeneration:
+                format: int64
+                type: integer
+              outcome:
+                description: Outcome is how a CommitRequest ended.
+                enum:
+                - Committed
+                - NothingToCommit
+                - Refused
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: backflow/crds/backflow.dev_gitbranches.yaml
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: gitbranches.backflow.dev
+spec:
+  group: backflow.dev
+  names:
+    categories:
+    - backflow
+    kind: GitBranch
+    listKind: GitBranchList
+    plural: gitbranches
+    singular: gitbranch
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.repository
+      name: Repository
+      type: string
+    - jsonPath: .spec.branch
+      name: Branch
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.gitTargetCount
+      name: Targets
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: GitBranch is the one writer of one repository branch.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: GitBranchSpec is one branch of a repository, and who may
+              use it.
+            properties:
+              allowedGitTargets:
+                description: |-
+                  AllowedGitTargets says which namespaces may use which folders.
+                  Omitted: the branch's own namespace, any path. An empty list admits no one.
+                items:
+                  description: TargetGrant admits GitTargets.
+                  properties:
+                    namespaceSelector:
+                      description: NamespaceSelector admits namespaces by label; {}
+                        admits all.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    namespaces:
+                      items:
+                        description: NamespaceName is the name of a namespace.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 1000
+                      type: array
+                    paths:
+                      description: 'Paths are folders, each with everything below
+                        it. Omitted: any path.'
+                      items:
+                        description: Folder is a folder in a repository; "." is the
+                          root.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set namespaces or namespaceSelector
+                    rule: has(self.namespaces) || has(self.namespaceSelector)
+                maxItems: 256
+                type: array
+              branch:
+                description: BranchName is a Git branch, without refs/heads/.
+                maxLength: 255
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: branch is immutable
+                  rule: self == oldSelf
+                - message: must be a valid Git branch name, without refs/heads/
+                  rule: '!self.matches(r''[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|[/.]$|/\.|\.lock(/|$)|^@$|^HEAD$|^refs/'')'
+              commitWindow:
+                default: 1s
+                description: CommitWindow is how long changes are gathered into one
+                  commit; "0s" pushes at once.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration such as 0s or 30s
+                  rule: duration(self) >= duration('0s')
+              gitProviderRef:
+                description: Reference names an object in any namespace.
+                properties:
+                  name:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: Namespace is that of the referring object unless
+                      set.
+                    maxLength: 63
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: gitProviderRef is immutable
+                  rule: self == oldSelf
+              interval:
+                default: 1m
+                description: Interval is how often the remote is polled.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least 100ms
+                  rule: duration(self) >= duration('100ms')
+              parentBranch:
+                description: 'ParentBranch is what the branch is created from. Omitted:
+                  the remote''s HEAD.'
+                maxLength: 255
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: must be a valid Git branch name, without refs/heads/
+                  rule: '!self.matches(r''[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|[/.]$|/\.|\.lock(/|$)|^@$|^HEAD$|^refs/'')'
+              readOnly:
+                description: ReadOnly proves fetch only, takes no claim, and serves
+                  only GitToCluster targets.
+                type: boolean
+            required:
+            - branch
+            - gitProviderRef
+            type: object
+            x-kubernetes-validations:
+            - message: parentBranch must differ from branch
+              rule: '!has(self.parentBranch) || self.parentBranch != self.branch'
+          status:
+            default:
+              observedGeneration: -1
+            description: GitBranchStatus says where the branch stands.
+            properties:
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              gitTargetCount:
+                description: GitTargetCount counts the targets, in any namespace,
+                  that name this GitBranch.
+                format: int32
+                type: integer
+              holder:
+                description: Holder is true while this GitBranch is the branch's one
+                  writer.
+                type: boolean
+              lastPushNoticeAt:
+                format: date-time
+                type: string
+              observedGeneration:
+                format: int64
+                type: integer
+              remote:
+                description: Remote is the tip last seen. It is updated at most every
+                  few seconds.
+                properties:
+                  changedAt:
+                    format: date-time
+                    type: string
+                  commit:
+                    type: string
+                required:
+                - changedAt
+                - commit
+                type: object
+              repository:
+                description: Repository is the normalized repository, the same for
+                  every spelling of its URL.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: backflow/crds/backflow.dev_gitproviders.yaml
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: gitproviders.backflow.dev
+spec:
+  group: backflow.dev
+  names:
+    categories:
+    - backflow
+    kind: GitProvider
+    listKind: GitProviderList
+    plural: gitproviders
+    singular: gitprovider
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.url
+      name: URL
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: GitProvider is a repository and a credential.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: GitProviderSpec is a repository, a credential, and who may
+              use them.
+            properties:
+              allowedGitBranches:
+                description: |-
+                  AllowedGitBranches says which namespaces may use which branches.
+                  Omitted: the provider's own namespace, any branch. An empty list admits no one.
+                items:
+                  description: BranchGrant admits GitBranches.
+                  properties:
+                    branches:
+                      description: 'Branches are names, in which * matches any text,
+                        slashes too. Omitted: any branch.'
+                      items:
+                        type: string
+                      minItems: 1
+                      type: array
+                    namespaceSelector:
+                      description: NamespaceSelector admits namespaces by label; {}
+                        admits all.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    namespaces:
+                      items:
+                        description: NamespaceName is the name of a namespace.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 1000
+                      type: array
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set namespaces or namespaceSelector
+                    rule: has(self.namespaces) || has(self.namespaceSelector)
+                maxItems: 256
+                type: array
+              commit:
+                description: Commit shapes the commits that backflow makes.
+                properties:
+                  committer:
+                    description: Committer is the daemon's identity in Git.
+                    properties:
+                      email:
+                        type: string
+                      name:
+                        type: string
+                    type: object
+                  signing:
+                    description: Signing signs commits with an SSH key.
+                    properties:
+                      secretRef:
+                        description: SecretRef names a Secret with the key "identity"
+                          or "ssh-privatekey", and its "password" if it has one.
+                        properties:
+                          name:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - secretRef
+                    type: object
+                  subjectPrefix:
+                    description: SubjectPrefix goes before every subject that backflow
+                      writes.
+                    maxLength: 64
+                    type: string
+                type: object
+              pushNotices:
+                description: PushNotices turns on POST /hooks/<namespace>/<name>.
+                properties:
+                  secretRef:
+                    description: SecretRef names a Secret with the key "token".
+                    properties:
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
+              secretRef:
+                description: SecretRef names the credential. Flux's and Argo CD's
+                  Secrets work unchanged.
+                properties:
+                  name:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              url:
+                description: URL is the repository, in ssh://, scp or https:// form.
+                  It cannot change.
+                maxLength: 2048
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: url is immutable
+                  rule: self == oldSelf
+                - message: must be an ssh://, https://, http:// or file:// URL, or
+                    user@host:path
+                  rule: self.matches(r'^(ssh|https?|file)://.') || (!self.contains('://')
+                    && self.matches(r'^[^/:\s]+:.'))
+                - message: 'must not hold a password: put it in the Secret'
+                  rule: '!self.matches(r''^[a-z]+://[^/@]*:[^/]*@'')'
+            required:
+            - url
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: GitProviderStatus says whether the URL and the credential
+              parse.
+            properties:
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: backflow/crds/backflow.dev_gittargets.yaml
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: gittargets.backflow.dev
+spec:
+  group: backflow.dev
+  names:
+    categories:
+    - backflow
+    kind: GitTarget
+    listKind: GitTargetList
+    plural: gittargets
+    singular: gittarget
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.direction
+      name: Direction
+      type: string
+    - jsonPath: .spec.path
+      name: Path
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .status.objectCount
+      name: Objects
+      type: integer
+    - jsonPath: .status.pendingCount
+      name: Pending
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: GitTarget keeps a set of objects and a folder in agreement.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: GitTargetSpec is a set of objects and a folder.
+            properties:
+              direction:
+                default: ClusterToGit
+                description: Direction says which side's changes are carried to the
+                  other.
+                enum:
+                - ClusterToGit
+                - GitToCluster
+                - Both
+                type: string
+              dryRun:
+                description: DryRun reports the plan in status and writes nothing.
+                type: boolean
+              exclude:
+                description: Exclude takes objects out again.
+                items:
+                  description: ResourceRule chooses objects.
+                  properties:
+                    apiGroups:
+                      description: 'APIGroups are groups, "" for the core group or
+                        "*" for all. Omitted: all.'
+                      items:
+                        type: string
+                      type: array
+                    labelSelector:
+                      description: |-
+                        A label selector is a label query over a set of resources. The result of matchLabels and
+                        matchExpressions are ANDed. An empty label selector matches all objects. A null
+                        label selector matches no objects.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    names:
+                      description: 'Names are exact object names. Omitted: all.'
+                      items:
+                        type: string
+                      type: array
+                    resources:
+                      description: Resources are lower-case plural names, or "*" for
+                        every namespaced kind.
+                      items:
+                        pattern: ^(\*|[a-z0-9-]+)$
+                        type: string
+                      minItems: 1
+                      type: array
+                  required:
+                  - resources
+                  type: object
+                type: array
+              gitBranchRef:
+                description: Reference names an object in any namespace.
+                properties:
+                  name:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: Namespace is that of the referring object unless
+                      set.
+                    maxLength: 63
+                    type: string
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: gitBranchRef is immutable
+                  rule: self == oldSelf
+              ignoreFields:
+                description: IgnoreFields stay out of Git and are never reverted.
+                items:
+                  description: IgnoreRule masks fields.
+                  properties:
+                    apiGroups:
+                      description: 'APIGroups are groups, "" for the core group or
+                        "*" for all. Omitted: all.'
+                      items:
+                        type: string
+                      type: array
+                    paths:
+                      description: Paths read like spec.template.spec.containers[name=web].image
+                        or metadata.labels["a.b/c"].
+                      items:
+                        type: string
+                      minItems: 1
+                      type: array
+                    resources:
+                      description: Resources are lower-case plural names, or "*" for
+                        every namespaced kind.
+                      items:
+                        pattern: ^(\*|[a-z0-9-]+)$
+                        type: string
+                      minItems: 1
+                      type: array
+                  required:
+                  - paths
+                  - resources
+                  type: object
+                type: array
+              includeManaged:
+                description: IncludeManaged syncs the objects of Helm, Flux and Argo
+                  CD like any other.
+                type: boolean
+              maxDeletions:
+                default: 25
+                description: MaxDeletions is how many deletions may happen within
+                  a minute before they are held.
+                format: int32
+                minimum: 0
+                type: integer
+              namespaceSelector:
+                description: NamespaceSelector chooses the namespaces by label; {}
+                  chooses all.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              namespaces:
+                description: 'Namespaces hold the objects. Omitted: the target''s
+                  own.'
+                items:
+                  description: NamespaceName is the name of a namespace.
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  type: string
+                type: array
+              onConflict:
+                default: Hold
+                description: ConflictPolicy says what happens when both sides change
+                  one field.
+                enum:
+                - Hold
+                - PreferGit
+                - PreferCluster
+                type: string
+              path:
+                description: Folder is a folder in a repository; "." is the root.
+                maxLength: 1024
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: path is immutable
+                  rule: self == oldSelf
+                - message: must be a relative path without .. or .git
+                  rule: '!self.matches(r''(?i)[\x00-\x1f\x7f\\]|^/|(^|/)(\.\.|\.git)(/|$)'')'
+              prune:
+                default: true
+                description: Prune carries deletions to the other side.
+                type: boolean
+              resources:
+                description: Resources chooses the objects.
+                items:
+                  description: ResourceRule chooses objects.
+                  properties:
+                    apiGroups:
+                      description: 'APIGroups are groups, "" for the core group or
+                        "*" for all. Omitted: all.'
+                      items:
+                        type: string
+                      type: array
+                    labelSelector:
+                      description: |-
+                        A label selector is a label query over a set of resources. The result of matchLabels and
+                        matchExpressions are ANDed. An empty label selector matches all objects. A null
+                        label selector matches no objects.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    names:
+                      description: 'Names are exact object names. Omitted: all.'
+                      items:
+                        type: string
+                      type: array
+                    resources:
+                      description: Resources are lower-case plural names, or "*" for
+                        every namespaced kind.
+                      items:
+                        pattern: ^(\*|[a-z0-9-]+)$
+                        type: string
+                      minItems: 1
+                      type: array
+                  required:
+                  - resources
+                  type: object
+                minItems: 1
+                type: array
+              serviceAccountName:
+                description: |-
+                  ServiceAccountName is impersonated for every read and write. Only a target
+                  in the daemon's namespace may omit it, and then acts as the daemon.
+                maxLength: 253
+                pattern: ^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?$
+                type: string
+              suspend:
+                description: Suspend stops all writes. Changes made meanwhile are
+                  synced afterwards.
+                type: boolean
+              suspendReason:
+                description: SuspendReason is shown in status.
+                maxLength: 256
+                type: string
+              suspendUntil:
+                description: SuspendUntil stops all writes until that time.
+                format: date-time
+                type: string
+            required:
+            - gitBranchRef
+            - path
+            - resources
+            type: object
+            x-kubernetes-validations:
+            - message: set namespaces or namespaceSelector, not both
+              rule: '!has(self.namespaces) || !has(self.namespaceSelector)'
+          status:
+            default:
+              observedGeneration: -1
+            description: GitTargetStatus says how far the two sides agree. Each list
+              is capped, and has a total beside it.
+            properties:
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              conflictCount:
+                format: int32
+                type: integer
+              conflicts:
+                items:
+                  description: Conflict is an object that both sides changed.
+                  properties:
+                    commit:
+                      description: Commit and ResourceVersion are the versions in
+                        which the conflict was found.
+                      type: string
+                    fieldCount:
+                      format: int32
+                      type: integer
+                    fields:
+                      items:
+                        description: FieldConflict gives the three values of a field
+                          as JSON. An absent value is empty.
+                        properties:
+                          base:
+                            type: string
+                          cluster:
+                            type: string
+                          git:
+                            type: string
+                          path:
+                            description: Path is "." when one side deleted the object.
+                            type: string
+                        required:
+                        - path
+                        type: object
+                      type: array
+                    group:
+                      type: string
+                    id:
+                      description: ID changes whenever either side's version does,
+                        so that a choice covers only what was seen.
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    path:
+                      type: string
+                    resourceVersion:
+                      type: string
+                  required:
+                  - fieldCount
+                  - id
+                  type: object
+                type: array
+              drift:
+                description: Drift lists the differences that driftCount counts.
+                items:
+                  description: Note says something about an object, a file or a resource.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    line:
+                      format: int32
+                      type: integer
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    path:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              driftCount:
+                description: DriftCount counts the differences that the direction
+                  leaves alone.
+                format: int32
+                type: integer
+              failureCount:
+                format: int32
+                type: integer
+              failures:
+                items:
+                  description: Note says something about an object, a file or a resource.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    line:
+                      format: int32
+                      type: integer
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    path:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              heldDeletionCount:
+                format: int32
+                type: integer
+              heldDeletions:
+                items:
+                  description: Note says something about an object, a file or a resource.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    line:
+                      format: int32
+                      type: integer
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    path:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              heldDeletionsID:
+                description: HeldDeletionsID names this very set of held deletions,
+                  so that an approval covers no other.
+                type: string
+              helmCount:
+                description: HelmCount counts the objects left out because Helm installed
+                  them.
+                format: int32
+                type: integer
+              mirrorOnlyCount:
+                description: MirrorOnlyCount counts the objects that are never applied
+                  because Flux or Argo CD applies them.
+                format: int32
+                type: integer
+              objectCount:
+                description: ObjectCount counts the selected objects in the cluster.
+                format: int32
+                type: integer
+              observedGeneration:
+                format: int64
+                type: integer
+              pendingCount:
+                description: PendingCount counts the changes that have yet to reach
+                  the other side.
+                format: int32
+                type: integer
+              plan:
+                description: Plan lists what a dry run or a suspended target would
+                  do.
+                items:
+                  description: Note says something about an object, a file or a resource.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    line:
+                      format: int32
+                      type: integer
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    path:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              skipped:
+                description: Skipped lists what is left alone on purpose, and why.
+                items:
+                  description: Note says something about an object, a file or a resource.
+                  properties:
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    line:
+                      format: int32
+                      type: integer
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    path:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              skippedCount:
+                format: int32
+                type: integer
+              syncedCommit:
+                description: SyncedCommit is the last commit that was compared with
+                  the cluster.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: backflow/crds/network.backflow.dev_ciliumagentconfigs.yaml
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: ciliumagentconfigs.network.backflow.dev
+spec:
+  group: network.backflow.dev
+  names:
+    categories:
+    - backflow
+    kind: CiliumAgentConfig
+    listKind: CiliumAgentConfigList
+    plural: ciliumagentconfigs
+    singular: ciliumagentconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.ciliumVersion
+      name: Cilium
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: CiliumAgentConfig sets options of Cilium's agent, checked against
+          the version that runs.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: CiliumAgentConfigSpec holds options for the agents of some
+              nodes.
+            properties:
+              nodeSelector:
+                description: 'NodeSelector selects the nodes. Omitted: all.'
+                properties:
+                  matchExpressions:
+                    items:
+                      description: SelectorRequirement is one expression of a Selector.
+                      properties:
+                        key:
+                          maxLength: 317
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a label key
+                            rule: '!format.qualifiedName().validate(self).hasValue()'
+                        operator:
+                          description: A label selector operator is the set of operators
+                            that can be used in a selector requirement.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            description: SelectorValue is the value of a label.
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: In and NotIn need values; Exists and DoesNotExist
+                          take none
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      description: SelectorValue is the value of a label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: every key must be a label key
+                      rule: self.all(key, !format.qualifiedName().validate(key).hasValue())
+                type: object
+                x-kubernetes-map-type: atomic
+              options:
+                additionalProperties:
+                  type: string
+                description: Options are cilium-agent's flags without their dashes,
+                  as in the cilium-config ConfigMap.
+                maxProperties: 512
+                minProperties: 1
+                type: object
+                x-kubernetes-validations:
+                - message: an option's name may have 253 characters at most
+                  rule: self.all(name, size(name) <= 253)
+            required:
+            - options
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: CiliumAgentConfigStatus says what the options were checked
+              against.
+            properties:
+              ciliumVersion:
+                description: CiliumVersion is the image tag of the Cilium DaemonSet.
+                type: string
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                format: int64
+                type: integer
+              overridden:
+                description: Overridden lists the options at which the administrator's
+                  value won.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name may have 244 characters at most, to leave room for the
+            prefix of its CiliumNodeConfig
+          rule: size(self.metadata.name) <= 244
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: backflow/crds/network.backflow.dev_exposureclasses.yaml
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: exposureclasses.network.backflow.dev
+spec:
+  group: network.backflow.dev
+  names:
+    categories:
+    - backflow
+    kind: ExposureClass
+    listKind: ExposureClassList
+    plural: exposureclasses
+    singular: exposureclass
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.backend
+      name: Backend
+      type: string
+    - jsonPath: .status.exposureCount
+      name: Exposures
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .spec.addresses
+      name: Addresses
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ExposureClass is a class of addresses that tenants expose Services
+          through.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ExposureClassSpec names a set of addresses and what serves
+              them.
+            properties:
+              addresses:
+                description: Addresses make up the pool. A backend without one is
+                  only checked against them.
+                items:
+                  description: AddressBlock is a CIDR, a range or a single address,
+                    IPv4 or IPv6.
+                  maxLength: 100
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be an address (192.0.2.7), a CIDR (192.0.2.0/28)
+                      or a range within one family (192.0.2.1-192.0.2.9)
+                    rule: 'self.matches(''^([0-9./ -]+|[0-9a-fA-F:/ -]+)$'') && (self.contains(''-'')
+                      ? [self.substring(0, self.indexOf(''-'')).trim(), self.substring(self.indexOf(''-'')
+                      + 1).trim()].all(end, isIP(end)) : isIP(self) || isCIDR(self))'
+                  - message: a CIDR must start at its first address; use a range for
+                      part of one
+                    rule: '!isCIDR(self) || cidr(self) == cidr(self).masked()'
+                  - message: a range must not end before it starts
+                    rule: '!self.contains(''-'') || [self.substring(0, self.indexOf(''-'')).trim(),
+                      self.substring(self.indexOf(''-'') + 1).trim()].map(end, isIP(end),
+                      dyn(''%s''.format([(''0000'' + end.lowerAscii().replace(''::'',
+                      '':0:0:0:0:0:0:0:0:''.substring(0, 19 - 2 * size(end.split('':'')))).replace(''.'',
+                      '':'').replace('':'', '':0000'') + '':'').findAll(''[0-9a-f]{4}:'')]))).isSorted()'
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
+              backend:
+                description: Backend gives the Services their addresses.
+                enum:
+                - metallb
+                - cilium
+                - externalIPs
+                - robotlb
+                - external
+                type: string
+              interfaces:
+                description: 'Interfaces are the names of the network interfaces to
+                  announce on. Omitted: all.'
+                items:
+                  pattern: ^[^\s/]{1,15}$
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+              l2:
+                default: true
+                description: L2 announces the addresses by ARP and NDP.
+                type: boolean
+              loadBalancerClass:
+                description: LoadBalancerClass is the Service.spec.loadBalancerClass
+                  that the backend answers to.
+                maxLength: 317
+                type: string
+                x-kubernetes-validations:
+                - message: must be a name with an optional domain, such as example.com/internal
+                  rule: self == '' || !format.qualifiedName().validate(self).hasValue()
+              namespaceSelector:
+                description: 'NamespaceSelector selects the namespaces that may use
+                  the class. Omitted: all.'
+                properties:
+                  matchExpressions:
+                    items:
+                      description: SelectorRequirement is one expression of a Selector.
+                      properties:
+                        key:
+                          maxLength: 317
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a label key
+                            rule: '!format.qualifiedName().validate(self).hasValue()'
+                        operator:
+                          description: A label selector operator is the set of operators
+                            that can be used in a selector requirement.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          type: string
+                        values:
+                          items:
+                            description: SelectorValue is the value of a label.
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          maxItems: 256
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                      x-kubernetes-validations:
+                      - message: In and NotIn need values; Exists and DoesNotExist
+                          take none
+                        rule: (self.operator in ['In', 'NotIn']) == (has(self.values)
+                          && size(self.values) > 0)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      description: SelectorValue is the value of a label.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-validations:
+                    - message: every key must be a label key
+                      rule: self.all(key, !format.qualifiedName().validate(key).hasValue())
+                type: object
+                x-kubernetes-map-type: atomic
+              passthrough:
+                description: Passthrough sets backend options that have no field here.
+                properties:
+                  announcer:
+                    description: Announcer goes to the L2Advertisement or CiliumL2AnnouncementPolicy.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  pool:
+                    description: Pool goes to the IPAddressPool or CiliumLoadBalancerIPPool.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                type: object
+              provisioning:
+                default: OnDemand
+                description: |-
+                  Provisioning is OnDemand for a pool that serves only ServiceExposures, or
+                  Always for one that is open to every selected namespace.
+                enum:
+                - OnDemand
+                - Always
+                type: string
+            required:
+            - backend
+            type: object
+            x-kubernetes-validations:
+            - message: the metallb and cilium backends need addresses
+              rule: '!(self.backend in [''metallb'', ''cilium'']) || has(self.addresses)
+                && size(self.addresses) > 0'
+            - message: only the metallb and cilium backends take a passthrough
+              rule: self.backend in ['metallb', 'cilium'] || !has(self.passthrough)
+          status:
+            default:
+              observedGeneration: -1
+            description: ExposureClassStatus says what stands for a class.
+            properties:
+              accepted:
+                description: Accepted is the last spec that passed every check. It
+                  stays in force while the spec is refused.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              exposureCount:
+                description: ExposureCount is the number of ServiceExposures that
+                  the class serves.
+                format: int32
+                type: integer
+              observedGeneration:
+                format: int64
+                type: integer
+              overridden:
+                description: Overridden lists the keys at which the class's value
+                  lost to a later layer.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name may have 244 characters at most, to leave room for the
+            prefix of its pool
+          rule: size(self.metadata.name) <= 244
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: backflow/crds/network.backflow.dev_securitygroups.yaml
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: securitygroups.network.backflow.dev
+spec:
+  group: network.backflow.dev
+  names:
+    categories:
+    - backflow
+    kind: SecurityGroup
+    listKind: SecurityGroupList
+    plural: securitygroups
+    shortNames:
+    - sg
+    singular: securitygroup
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.memberCount
+      name: Members
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: SecurityGroup says which applications form a group, and who may
+          connect with them.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: |-
+              SecurityGroupSpec holds the members and their rules. A direction with any rule is
+              closed to all else, except cluster DNS; a direction with none is left as it was.
+            properties:
+              attachments:
+                description: Attachments are the applications, in this namespace,
+                  whose pods are members.
+                items:
+                  description: ApplicationReference names a workload, or an operator's
+                    resource, in the group's namespace.
+                  properties:
+                    apiGroup:
+                      description: APIGroup defaults to that of a built-in workload
+                        kind, and otherwise to apps.cozystack.io.
+                      maxLength: 63
+                      pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                      type: string
+                    kind:
+                      description: Kind is, for example, Deployment.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                    name:
+                      description: Name must be usable as a label value.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                maxItems: 256
+                type: array
+              egress:
+                description: Egress lists what the members may connect to.
+                items:
+                  description: EgressRule allows each of its peers on each of its
+                    ports. With no peer it allows nothing.
+                  properties:
+                    toApp:
+                      description: ToApp lists applications in this namespace.
+                      items:
+                        description: ApplicationPeer is an application at the other
+                          end of a connection.
+                        properties:
+                          apiGroup:
+                            description: APIGroup defaults to that of a built-in workload
+                              kind, and otherwise to apps.cozystack.io.
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          kind:
+                            description: Kind is, for example, Deployment.
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                            type: string
+                          name:
+                            description: Name must be usable as a label value.
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - message: the name is one of Cilium's reserved entities,
+                            which cannot be peers
+                          rule: '!(self.name in [''world'', ''cluster'', ''kube-apiserver'',
+                            ''host'', ''remote-node'', ''health'', ''init'', ''unmanaged'',
+                            ''all''])'
+                      maxItems: 64
+                      type: array
+                    toCIDR:
+                      description: ToCIDR lists networks and addresses outside the
+                        cluster.
+                      items:
+                        description: PeerCIDR is a network such as 192.0.2.0/24, or
+                          one address.
+                        maxLength: 49
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a CIDR such as 192.0.2.0/24, or an address
+                            such as 2001:db8::1
+                          rule: isCIDR(self) || isIP(self)
+                      maxItems: 1024
+                      type: array
+                    toFQDNs:
+                      description: ToFQDNs lists domains outside the cluster.
+                      items:
+                        description: FQDNSelector matches domain names.
+                        properties:
+                          matchName:
+                            description: MatchName is one domain, such as api.example.com.
+                            maxLength: 253
+                            pattern: ^[A-Za-z0-9_]([-A-Za-z0-9_]{0,61}[A-Za-z0-9_])?(\.[A-Za-z0-9_]([-A-Za-z0-9_]{0,61}[A-Za-z0-9_])?)*\.?$
+                            type: string
+                          matchPattern:
+                            description: MatchPattern is a domain with wildcards,
+                              such as *.example.com.
+                            maxLength: 253
+                            pattern: ^[A-Za-z0-9_*]([-A-Za-z0-9_*]{0,61}[A-Za-z0-9_*])?(\.[A-Za-z0-9_*]([-A-Za-z0-9_*]{0,61}[A-Za-z0-9_*])?)*\.?$
+                            type: string
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set exactly one of matchName and matchPattern
+                          rule: has(self.matchName) != has(self.matchPattern)
+                      maxItems: 256
+                      type: array
+                    toNamespace:
+                      description: ToNamespace lists namespaces. Each counts only
+                        while it is labelled network.backflow.dev/shared=true.
+                      items:
+                        description: PeerName is the name of a SecurityGroup or of
+                          a namespace.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: the name is one of Cilium's reserved entities,
+                            which cannot be peers
+                          rule: '!(self in [''world'', ''cluster'', ''kube-apiserver'',
+                            ''host'', ''remote-node'', ''health'', ''init'', ''unmanaged'',
+                            ''all''])'
+                      maxItems: 64
+                      type: array
+                    toPorts:
+                      description: 'ToPorts limits the rule to these ports of the
+                        peers. Omitted: every port.'
+                      items:
+                        description: PortRule is a list of ports.
+                        properties:
+                          ports:
+                            description: Ports cannot be empty, which Cilium would
+                              read as every port.
+                            items:
+                              description: PortProtocol is one port.
+                              properties:
+                                port:
+                                  description: Port is a number from 1 to 65535, as
+                                    a string, or the name of a container port.
+                                  maxLength: 15
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be a number from 1 to 65535, or
+                                      a port name such as http
+                                    rule: 'self.matches(''^[1-9][0-9]*$'') ? int(self)
+                                      <= 65535 : self.matches(''^[a-z0-9]+(-[a-z0-9]+)*$'')
+                                      && self.matches(''[a-z]'')'
+                                protocol:
+                                  description: Protocol is ANY when omitted.
+                                  enum:
+                                  - TCP
+                                  - UDP
+                                  - SCTP
+                                  - ANY
+                                  type: string
+                              required:
+                              - port
+                              type: object
+                            maxItems: 40
+                            minItems: 1
+                            type: array
+                        required:
+                        - ports
+                        type: object
+                      maxItems: 16
+                      type: array
+                    toSG:
+                      description: ToSG lists groups in this namespace.
+                      items:
+                        description: PeerName is the name of a SecurityGroup or of
+                          a namespace.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: the name is one of Cilium's reserved entities,
+                            which cannot be peers
+                          rule: '!(self in [''world'', ''cluster'', ''kube-apiserver'',
+                            ''host'', ''remote-node'', ''health'', ''init'', ''unmanaged'',
+                            ''all''])'
+                      maxItems: 64
+                      type: array
+                  type: object
+                maxItems: 64
+                type: array
+              ingress:
+                description: Ingress lists who may connect to the members.
+                items:
+                  description: IngressRule admits each of its peers on each of its
+                    ports. With no peer it admits no one.
+                  properties:
+                    fromApp:
+                      description: FromApp lists applications in this namespace.
+                      items:
+                        description: ApplicationPeer is an application at the other
+                          end of a connection.
+                        properties:
+                          apiGroup:
+                            description: APIGroup defaults to that of a built-in workload
+                              kind, and otherwise to apps.cozystack.io.
+                            maxLength: 63
+                            pattern: ^([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?$
+                            type: string
+                          kind:
+                            description: Kind is, for example, Deployment.
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                            type: string
+                          name:
+                            description: Name must be usable as a label value.
+                            maxLength: 63
+                            pattern: ^[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                            type: string
+                        required:
+                        - kind
+                        - name
+                        type: object
+                        x-kubernetes-validations:
+                        - message: the name is one of Cilium's reserved entities,
+                            which cannot be peers
+                          rule: '!(self.name in [''world'', ''cluster'', ''kube-apiserver'',
+                            ''host'', ''remote-node'', ''health'', ''init'', ''unmanaged'',
+                            ''all''])'
+                      maxItems: 64
+                      type: array
+                    fromCIDR:
+                      description: FromCIDR lists networks and addresses outside the
+                        cluster.
+                      items:
+                        description: PeerCIDR is a network such as 192.0.2.0/24, or
+                          one address.
+                        maxLength: 49
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a CIDR such as 192.0.2.0/24, or an address
+                            such as 2001:db8::1
+                          rule: isCIDR(self) || isIP(self)
+                      maxItems: 1024
+                      type: array
+                    fromNamespace:
+                      description: FromNamespace lists namespaces. Each counts only
+                        while it is labelled network.backflow.dev/shared=true.
+                      items:
+                        description: PeerName is the name of a SecurityGroup or of
+                          a namespace.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: the name is one of Cilium's reserved entities,
+                            which cannot be peers
+                          rule: '!(self in [''world'', ''cluster'', ''kube-apiserver'',
+                            ''host'', ''remote-node'', ''health'', ''init'', ''unmanaged'',
+                            ''all''])'
+                      maxItems: 64
+                      type: array
+                    fromSG:
+                      description: FromSG lists groups in this namespace.
+                      items:
+                        description: PeerName is the name of a SecurityGroup or of
+                          a namespace.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: the name is one of Cilium's reserved entities,
+                            which cannot be peers
+                          rule: '!(self in [''world'', ''cluster'', ''kube-apiserver'',
+                            ''host'', ''remote-node'', ''health'', ''init'', ''unmanaged'',
+                            ''all''])'
+                      maxItems: 64
+                      type: array
+                    toPorts:
+                      description: 'ToPorts limits the rule to these ports of the
+                        members. Omitted: every port.'
+                      items:
+                        description: PortRule is a list of ports.
+                        properties:
+                          ports:
+                            description: Ports cannot be empty, which Cilium would
+                              read as every port.
+                            items:
+                              description: PortProtocol is one port.
+                              properties:
+                                port:
+                                  description: Port is a number from 1 to 65535, as
+                                    a string, or the name of a container port.
+                                  maxLength: 15
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be a number from 1 to 65535, or
+                                      a port name such as http
+                                    rule: 'self.matches(''^[1-9][0-9]*$'') ? int(self)
+                                      <= 65535 : self.matches(''^[a-z0-9]+(-[a-z0-9]+)*$'')
+                                      && self.matches(''[a-z]'')'
+                                protocol:
+                                  description: Protocol is ANY when omitted.
+                                  enum:
+                                  - TCP
+                                  - UDP
+                                  - SCTP
+                                  - ANY
+                                  type: string
+                              required:
+                              - port
+                              type: object
+                            maxItems: 40
+                            minItems: 1
+                            type: array
+                        required:
+                        - ports
+                        type: object
+                      maxItems: 16
+                      type: array
+                  type: object
+                maxItems: 64
+                type: array
+              passthrough:
+                description: |-
+                  Passthrough is merged into the CiliumNetworkPolicy's spec. It may hold only
+                  the keys that the administrator allows.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: SecurityGroupStatus is what the group matches now.
+            properties:
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              memberCount:
+                description: MemberCount is the number of pods that carry the group's
+                  label.
+                format: int32
+                type: integer
+              observedGeneration:
+                format: int64
+                type: integer
+              overridden:
+                description: Overridden lists the keys of the policy's spec at which
+                  a later layer won.
+                items:
+                  type: string
+                type: array
+              unresolved:
+                description: Unresolved lists the first 50 attachments and peers that
+                  match nothing.
+                items:
+                  type: string
+                type: array
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: the name becomes part of a label key, so it may have at most 63
+            characters
+          rule: size(self.metadata.name) <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: backflow/crds/network.backflow.dev_serviceexposures.yaml
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: serviceexposures.network.backflow.dev
+spec:
+  group: network.backflow.dev
+  names:
+    categories:
+    - backflow
+    kind: ServiceExposure
+    listKind: ServiceExposureList
+    plural: serviceexposures
+    singular: serviceexposure
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.serviceRef.name
+      name: Service
+      type: string
+    - jsonPath: .status.exposureClassName
+      name: Class
+      type: string
+    - jsonPath: .status.assignedIPs[0]
+      name: Address
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ServiceExposure publishes a Service through an ExposureClass.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ServiceExposureSpec names a Service and a class.
+            properties:
+              exposureClassName:
+                description: 'ExposureClassName is the class to draw from. Empty:
+                  the default class.'
+                maxLength: 244
+                pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$
+                type: string
+              serviceRef:
+                description: ServiceRef is the Service to expose. It is only ever
+                  read.
+                properties:
+                  name:
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
+            required:
+            - serviceRef
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: ServiceExposureStatus says where the Service can be reached.
+            properties:
+              assignedHostnames:
+                description: AssignedHostnames are the names that a cloud gives in
+                  place of addresses.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              assignedIPs:
+                description: AssignedIPs are the Service's external addresses.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              exposureClassName:
+                description: ExposureClassName is the class that serves the exposure;
+                  empty while none does.
+                type: string
+              observedGeneration:
+                format: int64
+                type: integer
+              resolvedBackend:
+                description: ResolvedBackend is the backend of the class that the
+                  exposure asks for.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: backflow/templates/deployment.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: backflow
+  namespace: "backflow-system"
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: backflow
+
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: backflow
+  namespace: "backflow-system"
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: "v0.1.0"
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-agentconfig
+rules:
+  - apiGroups:
+    - apps
+    resources:
+    - daemonsets
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - cilium.io
+    resources:
+    - ciliumnodeconfigs
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+    - update
+    - watch
+  - apiGroups:
+    - events.k8s.io
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+  - apiGroups:
+    - network.backflow.dev
+    resources:
+    - ciliumagentconfigs
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - network.backflow.dev
+    resources:
+    - ciliumagentconfigs/status
+    verbs:
+    - update
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-exposure
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - namespaces
+    - services
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - cilium.io
+    resources:
+    - ciliuml2announcementpolicies
+    - ciliumloadbalancerippools
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+    - update
+    - watch
+  - apiGroups:
+    - events.k8s.io
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+  - apiGroups:
+    - metallb.io
+    resources:
+    - ipaddresspools
+    - l2advertisements
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+    - update
+    - watch
+  - apiGroups:
+    - network.backflow.dev
+    resources:
+    - exposureclasses
+    - serviceexposures
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - network.backflow.dev
+    resources:
+    - exposureclasses/status
+    - serviceexposures/status
+    verbs:
+    - update
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-git
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - namespaces
+    - secrets
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - ""
+    resources:
+    - serviceaccounts
+    verbs:
+    - impersonate
+    - list
+    - watch
+  - apiGroups:
+    - apiextensions.k8s.io
+    resources:
+    - customresourcedefinitions
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - apiregistration.k8s.io
+    resources:
+    - apiservices
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - backflow.dev
+    resources:
+    - commitrequests
+    verbs:
+    - delete
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - backflow.dev
+    resources:
+    - commitrequests/status
+    - gitbranches/status
+    - gitproviders/status
+    - gittargets/status
+    verbs:
+    - update
+  - apiGroups:
+    - backflow.dev
+    resources:
+    - gitbranches
+    - gittargets
+    verbs:
+    - get
+    - list
+    - patch
+    - watch
+  - apiGroups:
+    - backflow.dev
+    resources:
+    - gitproviders
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - events.k8s.io
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+  - apiGroups:
+    - rbac.authorization.k8s.io
+    resources:
+    - clusterrolebindings
+    - clusterroles
+    - rolebindings
+    - roles
+    verbs:
+    - list
+    - watch
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-lineage
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - list
+    - patch
+    - watch
+  - apiGroups:
+    - ""
+    resources:
+    - replicationcontrollers
+    verbs:
+    - get
+  - apiGroups:
+    - apps
+    resources:
+    - daemonsets
+    - deployments
+    - replicasets
+    - statefulsets
+    verbs:
+    - get
+  - apiGroups:
+    - batch
+    resources:
+    - cronjobs
+    - jobs
+    verbs:
+    - get
+  - apiGroups:
+    - cilium.io
+    resources:
+    - ciliumnetworkpolicies
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - events.k8s.io
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+  - apiGroups:
+    - network.backflow.dev
+    resources:
+    - securitygroups
+    verbs:
+    - list
+    - watch
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-membership
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - pods
+    verbs:
+    - list
+    - patch
+    - watch
+  - apiGroups:
+    - cilium.io
+    resources:
+    - ciliumnetworkpolicies
+    verbs:
+    - get
+    - list
+    - patch
+    - watch
+  - apiGroups:
+    - events.k8s.io
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-securitygroup
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - namespaces
+    - pods
+    verbs:
+    - list
+    - watch
+  - apiGroups:
+    - cilium.io
+    resources:
+    - ciliumnetworkpolicies
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+    - update
+    - watch
+  - apiGroups:
+    - events.k8s.io
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+  - apiGroups:
+    - network.backflow.dev
+    resources:
+    - securitygroups
+    verbs:
+    - get
+    - list
+    - watch
+  - apiGroups:
+    - network.backflow.dev
+    resources:
+    - securitygroups/finalizers
+    - securitygroups/status
+    verbs:
+    - update
+---
+# Source: backflow/templates/tenant-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: backflow-edit
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: "v0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+  - apiGroups: [backflow.dev]
+    resources: [gitproviders, gitbranches, gittargets, commitrequests]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [network.backflow.dev]
+    resources: [securitygroups, serviceexposures]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# Source: backflow/templates/tenant-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: backflow-view
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: "v0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [backflow.dev]
+    resources: [gitproviders, gitbranches, gittargets, commitrequests]
+    verbs: [get, list, watch]
+  - apiGroups: [network.backflow.dev]
+    resources: [securitygroups, serviceexposures]
+    verbs: [get, list, watch]
+
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-agentconfig
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: backflow-agentconfig}
+subjects:
+  - {kind: ServiceAccount, name: backflow, namespace: "backflow-system"}
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-exposure
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: backflow-exposure}
+subjects:
+  - {kind: ServiceAccount, name: backflow, namespace: "backflow-system"}
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-git
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: backflow-git}
+subjects:
+  - {kind: ServiceAccount, name: backflow, namespace: "backflow-system"}
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-lineage
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: backflow-lineage}
+subjects:
+  - {kind: ServiceAccount, name: backflow, namespace: "backflow-system"}
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-membership
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: backflow-membership}
+subjects:
+  - {kind: ServiceAccount, name: backflow, namespace: "backflow-system"}
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-securitygroup
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: backflow-securitygroup}
+subjects:
+  - {kind: ServiceAccount, name: backflow, namespace: "backflow-system"}
+
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-daemon
+  namespace: backflow-system
+rules:
+  - apiGroups:
+    - ""
+    - events.k8s.io
+    resources:
+    - events
+    verbs:
+    - create
+    - patch
+  - apiGroups:
+    - coordination.k8s.io
+    resources:
+    - leases
+    verbs:
+    - create
+  - apiGroups:
+    - coordination.k8s.io
+    resourceNames:
+    - backflow
+    - backflow-notices
+    resources:
+    - leases
+    verbs:
+    - get
+    - list
+    - update
+    - watch
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-git
+  namespace: backflow-system
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - create
+    - delete
+    - get
+    - list
+    - update
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-daemon
+  namespace: backflow-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: backflow-daemon}
+subjects:
+  - {kind: ServiceAccount, name: backflow, namespace: "backflow-system"}
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-git
+  namespace: backflow-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: backflow-git}
+subjects:
+  - {kind: ServiceAccount, name: backflow, namespace: "backflow-system"}
+---
+# Source: backflow/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: backflow
+  namespace: "backflow-system"
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: backflow
+  ports:
+    - {name: metrics, port: 8080, targetPort: metrics}
+    - {name: receiver, port: 80, targetPort: receiver}
+
+---
+# Source: backflow/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: backflow
+  namespace: "backflow-system"
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: "v0.1.0"
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: backflow
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: backflow
+        app.kubernetes.io/version: v0.1.0
+    spec:
+      serviceAccountName: backflow
+      # The daemon takes up to 25 seconds to push what is pending.
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsGroup: 65532
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: backflow
+          image: "backflow:v0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - run
+            - --namespace=backflow-system
+            - --leader-elect
+            - --controllers=agentconfig,exposure,git,lineage,membership,securitygroup
+            - --log-level=info
+            - --metallb-namespace=metallb-system
+            - --cilium-namespace=kube-system
+            - --metrics-bind-address=:8080
+            - --health-probe-bind-address=:8081
+            - --receiver-bind-address=:9292
+          env:
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            - name: POD_IP
+              valueFrom: {fieldRef: {fieldPath: status.podIP}}
+            - name: GOMEMLIMIT
+              valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
+          ports:
+            - {name: metrics, containerPort: 8080}
+            - {name: probes, containerPort: 8081}
+            - {name: receiver, containerPort: 9292}
+          startupProbe:
+            httpGet: {path: /healthz, port: probes}
+            periodSeconds: 2
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 100m
+              memory: 128Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: tmp
+          emptyDir: {sizeLimit: "4Gi"}
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: backflow
