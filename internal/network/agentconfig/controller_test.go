@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -61,7 +62,7 @@ type roundTripper func(*http.Request) (*http.Response, error)
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 func start(t *testing.T) *fixture {
-	f := &fixture{T: t, name: strings.ToLower(t.Name()), configFile: filepath.Join(t.TempDir(), "passthrough.yaml")}
+	f := &fixture{T: t, name: "test-" + rand.String(8), configFile: filepath.Join(t.TempDir(), "passthrough.yaml")}
 	require.NoError(t, cluster.Client.DeleteAllOf(t.Context(), &v1alpha1.CiliumAgentConfig{}))
 	f.apply("v1", "Namespace", f.name, "")
 	f.configure("")
