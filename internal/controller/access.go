@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -28,8 +26,6 @@ const (
 
 // access is a provider with its Secrets parsed.
 type access struct {
-	// version names the provider's generation and each Secret's version.
-	version     string
 	credential  *credential
 	style       syncer.Style
 	noticeToken []byte
@@ -37,69 +33,110 @@ type access struct {
 
 // credential is one version of one provider's Secret, with its proofs.
 type credential struct {
-	version     string
 	remote      *git.Remote
 	push, fetch proof
+}
+
+// The Secrets that a provider can name.
+const (
+	credentialSecret = iota
+	signingSecret
+	noticeSecret
+	secretsPerProvider
+)
+
+func secretsOf(p *v1alpha1.GitProvider) (names [secretsPerProvider]string) {
+	if p.Spec.SecretRef != nil {
+		names[credentialSecret] = p.Spec.SecretRef.Name
+	}
+	if p.Spec.Commit != nil && p.Spec.Commit.Signing != nil {
+		names[signingSecret] = p.Spec.Commit.Signing.SecretRef.Name
+	}
+	if p.Spec.PushNotices != nil {
+		names[noticeSecret] = p.Spec.PushNotices.SecretRef.Name
+	}
+	return names
+}
+
+type accessVersion struct {
+	uid        types.UID
+	generation int64
+	// secrets holds resource versions, of which no two Secrets share one.
+	secrets [secretsPerProvider]string
+}
+
+func (v accessVersion) sameCredential(other accessVersion) bool {
+	return v.uid == other.uid && v.secrets[credentialSecret] == other.secrets[credentialSecret]
+}
+
+type parsed struct {
+	access
+	problem error
+	version accessVersion
 }
 
 // accesses reads a Secret only when its metadata shows a new version, so that
 // no Secret's data is cached that no provider names.
 type accesses struct {
 	git *Git
+	// reading keeps an older read from replacing a newer one.
+	reading sync.Mutex
 
 	mu     sync.Mutex
-	byName map[types.NamespacedName]access
+	byName map[types.NamespacedName]parsed
 }
 
 func newAccesses(g *Git) *accesses {
-	return &accesses{git: g, byName: map[types.NamespacedName]access{}}
+	return &accesses{git: g, byName: map[types.NamespacedName]parsed{}}
 }
 
-type providerSecrets struct{ credential, signing, notices string }
-
-func secretsOf(p *v1alpha1.GitProvider) (s providerSecrets) {
-	if p.Spec.SecretRef != nil {
-		s.credential = p.Spec.SecretRef.Name
-	}
-	if p.Spec.Commit != nil && p.Spec.Commit.Signing != nil {
-		s.signing = p.Spec.Commit.Signing.SecretRef.Name
-	}
-	if p.Spec.PushNotices != nil {
-		s.notices = p.Spec.PushNotices.SecretRef.Name
-	}
-	return s
-}
-
+// of answers from memory while nothing changes, also with a Problem: anyone who
+// can reach the receiver can cause a call.
 func (a *accesses) of(ctx context.Context, p *v1alpha1.GitProvider) (access, error) {
+	name, wanted := client.ObjectKeyFromObject(p), a.cachedVersion(ctx, p)
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	secrets, name := secretsOf(p), client.ObjectKeyFromObject(p)
-	credentialVersion := string(p.UID) + a.secretVersion(ctx, p, secrets.credential)
-	version := fmt.Sprint(credentialVersion, p.Generation, a.secretVersion(ctx, p, secrets.signing), a.secretVersion(ctx, p, secrets.notices))
-	old := a.byName[name]
-	if old.version == version {
-		return old, nil
+	known := a.byName[name]
+	a.mu.Unlock()
+	if known.version == wanted {
+		return known.access, known.problem
 	}
-	fresh := access{version: version, credential: old.credential}
-	var err error
-	if fresh.style, err = a.style(ctx, p, secrets.signing); err != nil {
-		return access{}, err
-	}
-	var missing *status.Problem
-	notices, err := a.data(ctx, p, secrets.notices)
-	if err != nil && !errors.As(err, &missing) {
-		return access{}, err
-	}
-	fresh.noticeToken = notices["token"]
-	if old.credential == nil || old.credential.version != credentialVersion {
-		fresh.credential = &credential{version: credentialVersion}
-		if fresh.credential.remote, err = a.remote(ctx, p, secrets.credential); err != nil {
+
+	a.reading.Lock()
+	defer a.reading.Unlock()
+	var secrets [secretsPerProvider]corev1.Secret
+	fresh := parsed{version: accessVersion{uid: p.UID, generation: p.Generation}}
+	for i, secret := range secretsOf(p) {
+		if secret == "" {
+			continue
+		}
+		if err := a.git.server.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: secret}, &secrets[i]); client.IgnoreNotFound(err) != nil {
 			return access{}, err
 		}
+		fresh.version.secrets[i] = secrets[i].ResourceVersion
+	}
+	fresh.access, fresh.problem = parseAccess(p, secrets, a.git.Policy)
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	old := a.byName[name]
+	if old.credential != nil && fresh.credential != nil && old.version.sameCredential(fresh.version) {
+		fresh.credential = old.credential
+	} else {
 		old.close()
 	}
 	a.byName[name] = fresh
-	return fresh, nil
+	return fresh.access, fresh.problem
+}
+
+func (a *accesses) cachedVersion(ctx context.Context, p *v1alpha1.GitProvider) accessVersion {
+	version := accessVersion{uid: p.UID, generation: p.Generation}
+	for i, name := range secretsOf(p) {
+		secret := coreMetadata("Secret")
+		if name != "" && a.git.cache.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: name}, secret) == nil {
+			version.secrets[i] = secret.ResourceVersion
+		}
+	}
+	return version
 }
 
 func (a *accesses) forget(name types.NamespacedName) {
@@ -115,63 +152,55 @@ func (a access) close() {
 	}
 }
 
-func (a *accesses) secretVersion(ctx context.Context, p *v1alpha1.GitProvider, name string) string {
-	secret := coreMetadata("Secret")
-	if name != "" {
-		// A missing Secret has no version, and reading its data says why.
-		_ = a.git.cache.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: name}, secret)
+// parseAccess takes an empty Secret for one that does not exist. Its error is a Problem.
+func parseAccess(p *v1alpha1.GitProvider, secrets [secretsPerProvider]corev1.Secret, policy git.Policy) (access, error) {
+	names := secretsOf(p)
+	for _, i := range []int{credentialSecret, signingSecret} {
+		if names[i] != "" && secrets[i].Name == "" {
+			return access{}, status.Stalled(ReasonSecretNotFound, "create the Secret %s/%s", p.Namespace, names[i])
+		}
 	}
-	return "/" + name + "@" + secret.ResourceVersion + "/"
+	style, err := parseStyle(p.Spec.Commit, secrets[signingSecret])
+	if err != nil {
+		return access{}, err
+	}
+	remote, err := parseRemote(p.Spec.URL, secrets[credentialSecret], policy)
+	if err != nil {
+		return access{}, err
+	}
+	return access{credential: &credential{remote: remote}, style: style, noticeToken: secrets[noticeSecret].Data["token"]}, nil
 }
 
-func (a *accesses) data(ctx context.Context, p *v1alpha1.GitProvider, name string) (map[string][]byte, error) {
-	var secret corev1.Secret
-	if name == "" {
-		return nil, nil
-	}
-	err := a.git.server.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: name}, &secret)
-	if apierrors.IsNotFound(err) {
-		return nil, status.Stalled(ReasonSecretNotFound, "create the Secret %s/%s", p.Namespace, name)
-	}
-	return secret.Data, err
-}
-
-func (a *accesses) remote(ctx context.Context, p *v1alpha1.GitProvider, secret string) (*git.Remote, error) {
-	url, err := git.ParseURL(p.Spec.URL)
+func parseRemote(rawURL string, secret corev1.Secret, policy git.Policy) (*git.Remote, error) {
+	url, err := git.ParseURL(rawURL)
 	if err != nil {
 		return nil, status.Stalled(ReasonURLInvalid, "spec.url: %v", err)
 	}
-	data, err := a.data(ctx, p, secret)
-	if err != nil {
-		return nil, err
-	}
-	switch remote, err := git.NewRemote(url, data, a.git.Policy); {
+	switch remote, err := git.NewRemote(url, secret.Data, policy); {
 	case errors.Is(err, git.ErrInsecureTransport):
 		return nil, status.Stalled(ReasonInsecureTransport, "%v", err)
-	case err != nil && secret == "":
+	case err != nil && secret.Name == "":
 		return nil, status.Stalled(ReasonCredentialInvalid, "set spec.secretRef: %v", err)
 	case err != nil:
-		return nil, status.Stalled(ReasonCredentialInvalid, "Secret %s: %v", secret, err)
+		return nil, status.Stalled(ReasonCredentialInvalid, "Secret %s: %v", secret.Name, err)
 	default:
 		return remote, nil
 	}
 }
 
-func (a *accesses) style(ctx context.Context, p *v1alpha1.GitProvider, signing string) (syncer.Style, error) {
+func parseStyle(commit *v1alpha1.CommitOptions, signing corev1.Secret) (style syncer.Style, err error) {
 	var committer v1alpha1.Committer
-	var style syncer.Style
-	if commit := p.Spec.Commit; commit != nil {
+	if commit != nil {
 		if style.SubjectPrefix = commit.SubjectPrefix; commit.Committer != nil {
 			committer = *commit.Committer
 		}
 	}
 	style.Committer = git.Person{Name: cmp.Or(committer.Name, "backflow"), Email: cmp.Or(committer.Email, "backflow@noreply.invalid")}
-	key, err := a.data(ctx, p, signing)
-	if err != nil || signing == "" {
-		return style, err
+	if signing.Name == "" {
+		return style, nil
 	}
-	if style.Signer, err = git.ParseSigner(key); err != nil {
-		return style, status.Stalled(ReasonCredentialInvalid, "signing Secret %s: %v", signing, err)
+	if style.Signer, err = git.ParseSigner(signing.Data); err != nil {
+		return style, status.Stalled(ReasonCredentialInvalid, "signing Secret %s: %v", signing.Name, err)
 	}
 	return style, nil
 }

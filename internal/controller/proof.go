@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -9,10 +10,11 @@ import (
 )
 
 const (
-	proofLifetime = 5 * time.Minute
-	proofTimeout  = 30 * time.Second
-	minProofRetry = time.Second
-	maxProofRetry = 30 * time.Second
+	proofLifetime   = 5 * time.Minute
+	doubtedLifetime = 5 * time.Second
+	proofTimeout    = 30 * time.Second
+	minProofRetry   = time.Second
+	maxProofRetry   = 30 * time.Second
 )
 
 // proof remembers whether a credential could open a session. It runs apart from
@@ -42,10 +44,15 @@ func (v verdict) holds() bool { return !v.at.IsZero() && v.err == nil }
 func (p *proof) check(attempt func(context.Context) error, doubted bool, done func()) verdict {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if soon := p.verdict.at.Add(maxProofRetry / 6); doubted && p.verdict.holds() && soon.Before(p.verdict.expires) {
-		p.verdict.expires = soon
+	if doubted && p.verdict.holds() {
+		soon := slices.MaxFunc([]time.Time{p.verdict.at.Add(doubtedLifetime), time.Now()}, time.Time.Compare)
+		p.verdict.expires = slices.MinFunc([]time.Time{p.verdict.expires, soon}, time.Time.Compare)
 	}
 	if !p.running && !time.Now().Before(p.verdict.expires) {
+		// A verdict stands while it is renewed, unless it lapsed because no branch was asking.
+		if time.Since(p.verdict.expires) > proofTimeout {
+			p.verdict = verdict{once: p.verdict.once}
+		}
 		p.running = true
 		go func() {
 			ctx, cancel := context.WithTimeout(context.Background(), proofTimeout)

@@ -42,25 +42,6 @@ func (r providerReconciler) Reconcile(ctx context.Context, req reconcile.Request
 func (g *Git) providersUsing(ctx context.Context, secret client.Object) []types.NamespacedName {
 	return names(g.providersWhere(ctx, func(p *v1alpha1.GitProvider) bool {
 		used := secretsOf(p)
-		return p.Namespace == secret.GetNamespace() && slices.Contains([]string{used.credential, used.signing, used.notices}, secret.GetName())
+		return p.Namespace == secret.GetNamespace() && slices.Contains(used[:], secret.GetName())
 	}))
-}
-
-// NoticeToken returns the token that a provider's push notices must prove.
-func (g *Git) NoticeToken(ctx context.Context, name types.NamespacedName) ([]byte, bool) {
-	provider := &v1alpha1.GitProvider{}
-	if g.cache.Get(ctx, name, provider) != nil {
-		return nil, false
-	}
-	access, err := g.accesses.of(ctx, provider)
-	return access.noticeToken, err == nil && len(access.noticeToken) > 0
-}
-
-// Notify has every branch of a provider fetched.
-func (g *Git) Notify(ctx context.Context, provider types.NamespacedName) {
-	for _, name := range g.branchesOf(ctx, provider) {
-		if w := g.workers.get(name); w != nil {
-			w.Notice()
-		}
-	}
 }

@@ -24,7 +24,8 @@ const (
 	finishedRequestLifetime = time.Hour
 	// targetPatience lets a request come in the same kubectl apply as its target.
 	targetPatience = 3 * time.Second
-	requestPoll    = 200 * time.Millisecond
+	minRequestPoll = 100 * time.Millisecond
+	maxRequestPoll = 2 * time.Second
 )
 
 // results holds the requests that a worker has, until their outcome is in status.
@@ -64,6 +65,13 @@ func (rs *results) settle(r worker.Request, result worker.Result) {
 	}
 }
 
+// refuse is remembered, so that a cached copy without the outcome is not submitted after all.
+func (rs *results) refuse(r *v1alpha1.CommitRequest, message string) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	rs.byName[client.ObjectKeyFromObject(r)] = submission{r.UID, worker.Result{Outcome: v1alpha1.Refused, Message: message}}
+}
+
 func (rs *results) forget(name types.NamespacedName) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
@@ -86,7 +94,9 @@ func setupRequests(mgr manager.Manager, g *Git) error {
 func (r requestReconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	request := &v1alpha1.CommitRequest{}
 	if err := r.client.Get(ctx, req.NamespacedName, request); err != nil {
-		r.results.forget(req.NamespacedName)
+		if apierrors.IsNotFound(err) {
+			r.results.forget(req.NamespacedName)
+		}
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	if finished := request.Status.FinishedAt; finished != nil {
@@ -116,9 +126,9 @@ func (r requestReconciler) result(ctx context.Context, request *v1alpha1.CommitR
 		var refused *refusal
 		switch err := r.submit(ctx, request); {
 		case errors.As(err, &refused) && waited >= refused.patience:
-			return worker.Result{Outcome: v1alpha1.Refused, Message: refused.message}, nil
+			r.results.refuse(request, refused.message)
 		case refused != nil:
-			return worker.Result{}, status.Waiting(ReasonProgressing, "%s", refused.message).Retry(requestPoll)
+			return worker.Result{}, status.Waiting(ReasonProgressing, "%s", refused.message).Retry(min(max(waited/10, minRequestPoll), maxRequestPoll))
 		case err != nil:
 			return worker.Result{}, err
 		}
@@ -140,7 +150,8 @@ func (r *refusal) Error() string { return r.message }
 
 func (r requestReconciler) submit(ctx context.Context, request *v1alpha1.CommitRequest) error {
 	target, name := &v1alpha1.GitTarget{}, types.NamespacedName{Namespace: request.Namespace, Name: request.Spec.GitTargetRef.Name}
-	err := r.client.Get(ctx, name, target)
+	// A change of the target is among the writes that a request must cover.
+	err := r.server.Get(ctx, name, target)
 	switch config := configOf(target); {
 	case apierrors.IsNotFound(err):
 		return &refusal{targetPatience, fmt.Sprintf("there is no GitTarget %s", name)}
@@ -152,7 +163,7 @@ func (r requestReconciler) submit(ctx context.Context, request *v1alpha1.CommitR
 		return &refusal{targetPatience, fmt.Sprintf("the GitTarget %s is suspended or in a dry run", name)}
 	}
 	w := r.workers.get(branchOf(target))
-	if w != nil && r.results.submit(w, worker.Request{
+	if w != nil && !outdated(w.TargetState(target.UID), target) && r.results.submit(w, worker.Request{
 		UID: request.UID, Name: client.ObjectKeyFromObject(request), Target: target.UID,
 		Message: request.Spec.Message, Created: request.CreationTimestamp.Time,
 	}) {
@@ -166,11 +177,16 @@ func (r requestReconciler) submit(ctx context.Context, request *v1alpha1.CommitR
 	return refused
 }
 
+// outdated reports whether the worker still runs an earlier spec of the target.
+func outdated(state worker.TargetState, t *v1alpha1.GitTarget) bool {
+	return state.Generation != 0 && state.Generation < t.Generation
+}
+
 // stalled reports whether a target that is not running waits for a person, and not just for the daemon's start.
 func (r requestReconciler) stalled(ctx context.Context, t *v1alpha1.GitTarget, w *worker.Worker) bool {
 	branch := &v1alpha1.GitBranch{}
 	if w != nil {
-		return status.IsStalled(t)
+		return t.Status.ObservedGeneration == t.Generation && status.IsStalled(t)
 	}
 	return apierrors.IsNotFound(r.client.Get(ctx, branchOf(t), branch)) || status.IsStalled(branch)
 }

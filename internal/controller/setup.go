@@ -58,6 +58,7 @@ type Git struct {
 	workers  *workers
 	results  *results
 	sweeper  *chore
+	notices  bursts
 
 	wakeBranch, wakeTarget, wakeRequest *waker
 }

@@ -54,6 +54,11 @@ type source struct {
 	namespace string
 }
 
+// tooWide reports whether a watch per namespace is still to be tried after err.
+func (s source) tooWide(err error) bool {
+	return s.namespace == "" && s.resource.Namespaced && apierrors.IsForbidden(err)
+}
+
 // View is used by one goroutine, except that writes may run side by side.
 type View struct {
 	hub      *watch.Hub
@@ -85,16 +90,21 @@ func New(hub *watch.Hub, identity watch.Identity, listener watch.Listener) (*Vie
 // reports whether anything may now stand differently.
 func (v *View) Refresh(s *scope.Scope) bool {
 	changed := s != v.scope || v.hub.API() != v.api
-	for src, stream := range v.streams {
-		if src.namespace == "" && src.resource.Namespaced && apierrors.IsForbidden(stream.Err()) {
-			v.narrow[src.resource], changed = true, true
-		}
-	}
 	if changed {
 		v.scope, v.api = s, v.hub.API()
 		v.subscribe()
 	}
-	return changed
+	// This comes second, as a stream that is shared may have been refused before we joined it.
+	narrowed := false
+	for src, stream := range v.streams {
+		if src.tooWide(stream.Err()) {
+			v.narrow[src.resource], narrowed = true, true
+		}
+	}
+	if narrowed {
+		v.subscribe()
+	}
+	return changed || narrowed
 }
 
 func (v *View) subscribe() {
@@ -141,8 +151,8 @@ func (v *View) Close() {
 
 // Started reports whether every first list has ended, well or badly.
 func (v *View) Started() bool {
-	for _, stream := range v.streams {
-		if errors.Is(stream.Err(), watch.ErrStarting) {
+	for src, stream := range v.streams {
+		if err := stream.Err(); errors.Is(err, watch.ErrStarting) || src.tooWide(err) {
 			return false
 		}
 	}
@@ -213,13 +223,17 @@ func (v *View) stream(r watch.Resource, namespace string) *watch.Stream {
 
 // CatchUp returns once the view holds every write that ended before the call.
 func (v *View) CatchUp(ctx context.Context) error {
-	for _, stream := range v.streams {
-		// A stream that fails is in status already, and nothing of it is planned.
-		if stream.Err() == nil {
+	var unread error
+	for src, stream := range v.streams {
+		// Any other stream that fails is in status already, and nothing of it is planned.
+		switch err := stream.Err(); {
+		case err == nil:
 			if err := stream.CatchUp(ctx); err != nil {
 				return err
 			}
+		case errors.Is(err, watch.ErrStarting) || src.tooWide(err):
+			unread = watch.ErrStarting
 		}
 	}
-	return nil
+	return unread
 }

@@ -1,0 +1,159 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/test/gitserver"
+)
+
+// rivalBranch creates a GitBranch for the world's branch, through a provider with another URL.
+func (w *world) rivalBranch(suffix, url string) *v1alpha1.GitBranch {
+	w.Helper()
+	own := metav1.ObjectMeta{Namespace: w.branch.Namespace, Name: w.ns + "-" + suffix}
+	branch := &v1alpha1.GitBranch{ObjectMeta: own, Spec: v1alpha1.GitBranchSpec{GitProviderRef: v1alpha1.Reference{Name: own.Name}, Branch: w.branch.Spec.Branch}}
+	w.create(&v1alpha1.GitProvider{ObjectMeta: own, Spec: v1alpha1.GitProviderSpec{URL: url}}, branch)
+	return branch
+}
+
+// gatherForAnHour keeps changes pending until something flushes them.
+func (w *world) gatherForAnHour() *world {
+	w.branch.Spec.CommitWindow.Duration = time.Hour
+	return w
+}
+
+func (w *world) awaitPending(n int32) {
+	w.Helper()
+	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.Equal(c, n, s.PendingCount) })
+}
+
+// stallPushes holds each push in the server's hook. arrived waits until one is held.
+func (w *world) stallPushes() (arrived, release func()) {
+	w.Helper()
+	dir := w.TempDir()
+	held := filepath.Join(dir, "held")
+	require.NoError(w, os.WriteFile(held, nil, 0o600))
+	require.NoError(w, w.repo.SetPreReceiveHook(fmt.Sprintf("cd '%s' || exit 0; touch arrived; while [ -e held ]; do sleep 0.05; done", dir)))
+	return func() { w.eventually(func(c *assert.CollectT) { assert.FileExists(c, filepath.Join(dir, "arrived")) }) },
+		func() { require.NoError(w, os.Remove(held)) }
+}
+
+func TestRivalTakesOverOnlyAfterPendingWritesAreOut(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.ClusterToGit).gatherForAnHour().start()
+	rival := w.rivalBranch("rival", strings.TrimSuffix(w.repo.HTTPURL(), ".git")+"/")
+	assert.Contains(t, w.reason(rival, "BranchConflict"), w.branch.Namespace+"/"+w.branch.Name+" ")
+	w.reason(w.branch, "Succeeded")
+	assert.Equal(t, w.branch.Status.Repository, rival.Status.Repository)
+	assert.True(t, w.branch.Status.Holder)
+	assert.NotEmpty(t, w.branch.Finalizers)
+
+	w.set("app", "a", "pending")
+	arrived, release := w.stallPushes()
+	w.remove(w.branch)
+	arrived()
+	w.patch(rival, `{"spec":{"interval":"2m"}}`)
+	w.reason(rival, "BranchConflict")
+	assert.False(t, rival.Status.Holder)
+
+	release()
+	w.reason(rival, "Succeeded")
+	assert.Contains(t, w.files(), w.path("configmaps", "app"))
+	w.gone(w.branch)
+	w.reason(w.target, "GitBranchNotFound")
+}
+
+func TestRestartKeepsAHolderThatIsNotTheOldest(t *testing.T) {
+	w := newWorld(t, v1alpha1.ClusterToGit)
+	w.create(w.branch)
+	w.reason(w.branch, "GitProviderNotFound")
+	holder := w.rivalBranch("holder", w.repo.HTTPURL())
+	w.reason(holder, "Succeeded")
+	w.create(w.provider)
+	w.reason(w.branch, "BranchConflict")
+
+	restart := w.stopDaemon()
+	// New generations show when the new process has judged each.
+	w.patch(w.branch, `{"spec":{"interval":"2m"}}`)
+	w.patch(holder, `{"spec":{"interval":"2m"}}`)
+	restart()
+	w.reason(holder, "Succeeded")
+	assert.Contains(t, w.reason(w.branch, "BranchConflict"), holder.Name)
+}
+
+func TestHolderKeepsClaimAndWritesWithoutItsProvider(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.ClusterToGit).start()
+	rival := w.rivalBranch("rival", w.repo.HTTPURL())
+	w.reason(rival, "BranchConflict")
+
+	w.remove(w.provider)
+	w.reason(w.branch, "GitProviderNotFound")
+	w.set("app", "a", "kept")
+	w.awaitPending(1)
+	assert.Contains(t, w.reason(w.target, "GitBranchNotReady"), "GitProviderNotFound")
+	assert.True(t, w.branch.Status.Holder)
+	assert.Empty(t, w.files())
+
+	w.provider.ResourceVersion = ""
+	w.create(w.provider)
+	w.mirrored("app", "a", "kept")
+	w.reason(rival, "BranchConflict")
+}
+
+func TestProviderThatNamesAnotherRepositoryResetsTheBranch(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.ClusterToGit)
+	w.commit(data{"README": "first"})
+	w.start().reason(w.branch, "Succeeded")
+	require.NotNil(t, w.branch.Status.Remote)
+	rival := w.rivalBranch("rival", w.repo.HTTPURL())
+	w.reason(rival, "BranchConflict")
+
+	other, err := stack.Git.NewRepo(w.ns + "-other")
+	require.NoError(t, err)
+	w.remove(w.provider)
+	w.provider.ResourceVersion, w.provider.Spec.URL = "", other.HTTPURL()
+	w.create(w.provider)
+	w.reason(rival, "Succeeded")
+	w.eventually(func(c *assert.CollectT) {
+		var moved v1alpha1.GitBranch
+		require.NoError(c, stack.Client.Get(t.Context(), client.ObjectKeyFromObject(w.branch), &moved))
+		assert.Contains(c, moved.Status.Repository, "-other")
+		assert.Nil(c, moved.Status.Remote)
+		assert.True(c, moved.Status.Holder)
+	})
+}
+
+func TestHungRemoteDelaysNoOtherBranchAndNoDeletionForEver(t *testing.T) {
+	t.Parallel()
+	hung := newWorld(t, v1alpha1.ClusterToGit).gatherForAnHour().start()
+	hung.set("app", "a", "unpushed")
+	hung.awaitPending(1)
+	hung.repo.SetFault(gitserver.FaultHang)
+	defer hung.repo.SetFault(gitserver.FaultNone)
+	unproven := hung.rivalBranch("unproven", hung.repo.HTTPURL())
+	hung.reason(unproven, "BranchConflict")
+
+	w := newWorld(t, v1alpha1.ClusterToGit).start()
+	w.set("app", "a", "prompt")
+	w.mirrored("app", "a", "prompt")
+	// Had the other branch waited for a hung call to time out, this one would know of it.
+	hung.reason(hung.branch, "Succeeded")
+
+	hung.remove(hung.branch)
+	hung.gone(hung.branch)
+	note := hung.event(hung.branch, "WritesRefused")
+	assert.Contains(t, note, "1 pending change")
+	hung.holds("app", data{"a": "unpushed"})
+}
