@@ -1183,6 +1183,7 @@ spec:
               suspendUntil:
                 description: SuspendUntil stops all writes until that time.
                 format: date-time
+                pattern: ^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$
                 type: string
             required:
             - gitBranchRef

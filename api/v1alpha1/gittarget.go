@@ -66,6 +66,9 @@ type GitTargetSpec struct {
 	// Suspend stops all writes. Changes made meanwhile are synced afterwards.
 	Suspend bool `json:"suspend,omitempty"`
 	// SuspendUntil stops all writes until that time.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Format=date-time
+	// +kubebuilder:validation:Pattern=`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$`
 	SuspendUntil *metav1.Time `json:"suspendUntil,omitempty"`
 	// SuspendReason is shown in status.
 	// +kubebuilder:validation:MaxLength=256
