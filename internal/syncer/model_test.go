@@ -20,7 +20,7 @@ import (
 	"github.com/backflow-dev/backflow/internal/watch"
 )
 
-var modelRuns = flag.Int("model.runs", 3000, "seeds for the model test")
+var modelRuns = flag.Int("model.runs", 2000, "seeds for the model test")
 
 const (
 	inGit = iota

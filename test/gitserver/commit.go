@@ -18,11 +18,28 @@ func (r *Repo) Commit(branch, message string, write map[string]string, remove ..
 		fmt.Fprintf(&changes, "D \"%s\"\n", pathQuoter.Replace(path))
 	}
 	for path, content := range write {
-		fmt.Fprintf(&changes, "M 100644 inline \"%s\"\ndata %d\n%s\n", pathQuoter.Replace(path), len(content), content)
+		changes.WriteString(modification(path, content))
 	}
+	return r.advance(branch, message, func(string) string { return changes.String() })
+}
+
+// Edit commits a change to one file, made to whatever the file holds at that moment.
+func (r *Repo) Edit(branch, path string, change func(string) string) error {
+	_, err := r.advance(branch, "Edit "+path, func(parent string) string {
+		content, _ := r.File(parent, path)
+		return modification(path, change(content))
+	})
+	return err
+}
+
+func modification(path, content string) string {
+	return fmt.Sprintf("M 100644 inline \"%s\"\ndata %d\n%s\n", pathQuoter.Replace(path), len(content), content)
+}
+
+func (r *Repo) advance(branch, message string, changes func(parent string) string) (string, error) {
 	for {
 		parent := r.Tip(branch)
-		commit, err := r.importCommit(parent, strings.TrimSuffix(message, "\n")+"\n", changes.String())
+		commit, err := r.importCommit(parent, strings.TrimSuffix(message, "\n")+"\n", changes(parent))
 		if err != nil {
 			return "", err
 		}

@@ -1,0 +1,50 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/test/bed"
+)
+
+func shipped(t *testing.T, module, path string) string {
+	t.Helper()
+	dir, err := bed.ModuleDir(module)
+	require.NoError(t, err)
+	text, err := os.ReadFile(filepath.Join(dir, path))
+	require.NoError(t, err)
+	return string(text)
+}
+
+func TestTheManifestsOfMetalLBAndCilium(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both, "*")
+	w.namespace("metallb-shipped", nil)
+	w.target.Spec.Namespaces = []v1alpha1.NamespaceName{"metallb-shipped"}
+	w.target.Spec.Resources[0].APIGroups = []string{"", "apps", "rbac.authorization.k8s.io"}
+	metallb := shipped(t, "go.universe.tf/metallb", "config/manifests/metallb-native.yaml")
+	// Other tests use the namespace metallb-system, and the CRDs and webhooks, which this target leaves out.
+	metallb = strings.ReplaceAll(metallb, "metallb-system", "metallb-shipped")
+	_, err := w.repo.Commit("main", "Add MetalLB and Cilium's examples", data{
+		"live/metallb.yaml":   metallb,
+		"live/star-wars.yaml": shipped(t, "github.com/cilium/cilium", "examples/minikube/http-sw-app.yaml"),
+		"live/checks.yaml":    shipped(t, "github.com/cilium/cilium", "examples/kubernetes/connectivity-check/connectivity-check-internal.yaml"),
+	})
+	require.NoError(t, err)
+	w.start().settle()
+	assert.Greater(t, w.target.Status.ObjectCount, int32(20))
+	assert.Equal(t, 1, w.commits())
+
+	w.kubectl("-n", "metallb-shipped", "scale", "deployment", "deathstar", "--replicas=3")
+	w.file("live/star-wars.yaml", "replicas: 3")
+	assert.Equal(t, "1\t1\tlive/star-wars.yaml", w.git("diff", "--numstat", "main~", "main"))
+	w.kubectl("-n", "metallb-shipped", "scale", "deployment", "controller", "--replicas=3")
+	w.file("live/metallb.yaml", "replicas: 3")
+	assert.Equal(t, "1\t0\tlive/metallb.yaml", w.git("diff", "--numstat", "main~", "main"))
+}
