@@ -27,7 +27,10 @@ func newRunCommand() *cobra.Command {
 			}
 			slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
 			// The libraries narrate their start-up at info level; show that only when debugging.
-			libraries := logr.FromSlogHandler(slog.Default().Handler()).V(1)
+			if level > slog.LevelDebug {
+				level = max(level, slog.LevelWarn)
+			}
+			libraries := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 			log.SetLogger(libraries)
 			klog.SetLogger(libraries)
 

@@ -28,8 +28,9 @@ type branchReconciler struct {
 
 type branchMemory struct {
 	uid types.UID
-	// readOnly is the mode that the worker was started in.
-	readOnly bool
+	// readOnly and repository are what the worker was started for.
+	readOnly   bool
+	repository string
 }
 
 // branchRun is one reconcile of one GitBranch.

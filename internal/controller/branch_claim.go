@@ -94,7 +94,7 @@ func (r *branchRun) olderUndecided(ctx context.Context) bool {
 		ready := meta.FindStatusCondition(b.Status.Conditions, status.ConditionReady)
 		return b.Spec.Branch == r.branch.Spec.Branch && !b.Spec.ReadOnly && b.DeletionTimestamp == nil &&
 			b.CreationTimestamp.Before(&r.branch.CreationTimestamp) &&
-			(ready == nil || ready.Reason == ReasonProgressing && b.Status.Repository == r.branch.Status.Repository)
+			(ready == nil || (ready.Reason == ReasonProgressing || ready.Reason == ReasonBranchConflict) && b.Status.Repository == r.branch.Status.Repository)
 	})) > 0
 }
 
@@ -151,11 +151,7 @@ func (r *branchRun) giveUp(ctx context.Context, flush bool) error {
 			return errStopping
 		}
 		if state := w.State(); state.Unpushed > 0 && r.branch.UID != "" {
-			cause := "the branch may no longer be written"
-			if flush && state.Err != nil {
-				cause = state.Err.Error()
-			}
-			r.reporter.Warn(r.branch, ReasonWritesRefused, fmt.Sprintf("%d pending changes were not pushed and remain only in the cluster: %s", state.Unpushed, cause))
+			r.reporter.Warn(r.branch, ReasonWritesRefused, fmt.Sprintf("%d pending changes were not pushed and remain only in the cluster: %s", state.Unpushed, whyUnpushed(flush, state.Err)))
 		}
 		r.workers.remove(r.name)
 		r.wakeTarget.wake(names(r.targetsOf(ctx, r.name))...)
@@ -170,6 +166,19 @@ func (r *branchRun) giveUp(ctx context.Context, flush bool) error {
 		r.wakeBranch.wake(names(r.branchesWhere(ctx, func(b *v1alpha1.GitBranch) bool { return claimKey(b) == key }))...)
 	}
 	return nil
+}
+
+func whyUnpushed(flush bool, err error) string {
+	switch {
+	case !flush:
+		return "the branch may no longer be written"
+	case err == nil:
+		return "there is no usable credential, or no branch to build on"
+	case errors.Is(err, context.Canceled):
+		return "the remote did not answer in time"
+	default:
+		return err.Error()
+	}
 }
 
 func (r *branchRun) finalize(ctx context.Context) (reconcile.Result, error) {

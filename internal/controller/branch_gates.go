@@ -101,14 +101,15 @@ func (r *branchRun) sameBranch(ctx context.Context, provider *v1alpha1.GitProvid
 		repository = url.Identity()
 	}
 	s, w := &r.branch.Status, r.workers.get(r.name)
-	moved := s.Repository != repository
-	_, holding := r.claims.Held(string(r.uid))
+	// The status may be a stale copy, so it cannot say what is held.
+	key, holding := r.claims.Held(string(r.uid))
+	moved := holding && key.Repository != repository || w != nil && r.repository != repository
 	if moved || w != nil && (w.Stopping() || r.readOnly != r.branch.Spec.ReadOnly) || holding && r.branch.Spec.ReadOnly {
 		if err := r.giveUp(ctx, !moved); err != nil {
 			return err
 		}
 	}
-	if moved {
+	if s.Repository != repository {
 		s.Repository, s.Remote, s.LastPushNoticeAt = repository, nil, nil
 	}
 	return nil
@@ -173,7 +174,7 @@ func (r *branchRun) work(ctx context.Context, a access) (*worker.Worker, error) 
 	if err != nil {
 		return nil, err
 	}
-	r.readOnly = spec.ReadOnly
+	r.readOnly, r.repository = spec.ReadOnly, r.branch.Status.Repository
 	r.workers.put(r.name, w)
 	r.wakeTarget.wake(names(r.targetsOf(ctx, r.name))...)
 	return w, nil

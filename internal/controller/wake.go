@@ -102,7 +102,7 @@ func names[T client.Object](objects []T) []types.NamespacedName {
 }
 
 // ReasonProgressing means that an answer is on its way.
-const ReasonProgressing = "Progressing"
+const ReasonProgressing = status.ReasonProgressing
 
 // undecided is an outcome that is not known yet.
 type undecided string

@@ -27,6 +27,7 @@ const (
 // The reasons that every kind shares.
 const (
 	ReasonSucceeded      = "Succeeded"
+	ReasonProgressing    = "Progressing"
 	ReasonReconcileError = "ReconcileError"
 )
 
@@ -101,7 +102,7 @@ func (r *Reporter) announce(before, obj Object, ready metav1.Condition) {
 	was := meta.FindStatusCondition(*before.StatusConditions(), ConditionReady)
 	switch {
 	case was != nil && was.Status == ready.Status && was.Reason == ready.Reason:
-	case ready.Status == metav1.ConditionTrue:
+	case ready.Status == metav1.ConditionTrue || ready.Reason == ReasonProgressing:
 		r.Event(obj, ready.Reason, ready.Message)
 	default:
 		r.Warn(obj, ready.Reason, ready.Message)

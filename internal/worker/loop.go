@@ -60,7 +60,7 @@ func (l *loop) run(ctx context.Context) {
 		l.obey(ctx, l.worker.takeOrders())
 		l.cycle(ctx)
 		l.tidy(ctx)
-		if l.stopping && l.pendingCount() == 0 && !l.hasRequests() {
+		if l.stopping && (l.config.Remote == nil || l.pendingCount() == 0 && !l.hasRequests()) {
 			return
 		}
 		l.report()

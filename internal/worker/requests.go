@@ -3,6 +3,7 @@ package worker
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -128,6 +129,9 @@ func (l *loop) settleIdleRequests(t *target) {
 func (l *loop) expireRequests(t *target) {
 	for len(t.requests) > 0 && time.Now().After(t.requests[0].deadline) {
 		cause := cmp.Or(t.requests[0].err, t.passErr, t.commitErr, l.err, errPaused)
+		if l.parentMissing {
+			cause = errors.New("neither the branch nor its parent exists")
+		}
 		l.settle(t, Result{Outcome: v1alpha1.Refused, Message: fmt.Sprintf("no push was confirmed within %s; the changes stay pending: %v", RequestTimeout, cause)})
 	}
 }
