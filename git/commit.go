@@ -29,6 +29,8 @@ type CommitInfo struct {
 	Subject, Body     string
 	Trailers          []Trailer
 	Signer            *Signer
+	// Merged is a second parent, which the remote must have.
+	Merged Hash
 }
 
 // Seal commits the snapshot on top of the commit that it came from, if any.
@@ -45,6 +47,10 @@ func (s *Snapshot) Seal(info CommitInfo) (*Snapshot, error) {
 	if !s.base.IsZero() {
 		n.parents = []Hash{s.base}
 		header += "parent " + s.base.String() + "\n"
+	}
+	if !info.Merged.IsZero() {
+		n.parents = append(n.parents, info.Merged)
+		header += "parent " + info.Merged.String() + "\n"
 	}
 	header += "author " + cmp.Or(info.Author, info.Committer).at(info.When) + "\n"
 	header += "committer " + info.Committer.at(info.When) + "\n"

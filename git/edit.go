@@ -127,3 +127,8 @@ func (t *tree) appendEntry(e treeEntry) {
 		t.ends = append(t.ends, int32(len(t.raw))) //nolint:gosec // Trees are far smaller than 2 GiB.
 	}
 }
+
+// WithFilesOf returns an uncommitted snapshot that has the files of another of the same store.
+func (s *Snapshot) WithFilesOf(other *Snapshot) *Snapshot {
+	return &Snapshot{store: s.store, tree: other.tree, base: s.base}
+}

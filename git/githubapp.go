@@ -42,7 +42,7 @@ func (s secretData) hasGitHubApp() bool {
 	return key != ""
 }
 
-func newGitHubApp(u URL, secret secretData, client *http.Client, redactor *redactor) (*gitHubApp, error) {
+func newGitHubApp(usualAPI, scheme string, secret secretData, client *http.Client, redactor *redactor) (*gitHubApp, error) {
 	id := strings.TrimSpace(secret.line("githubAppID"))
 	installation, err := strconv.ParseUint(strings.TrimSpace(secret.line("githubAppInstallationID")), 10, 64)
 	if id == "" || err != nil {
@@ -55,8 +55,8 @@ func newGitHubApp(u URL, secret secretData, client *http.Client, redactor *redac
 		return nil, errors.New(`"githubAppPrivateKey" is not an RSA private key in PEM format`)
 	}
 	name, configured := secret.first("githubAppBaseURL", "githubAppEnterpriseBaseUrl")
-	api, err := url.Parse(cmp.Or(strings.TrimSpace(string(configured)), gitHubAPI(u)))
-	if err != nil || api.Host == "" || api.Scheme != schemeHTTPS && api.Scheme != u.scheme {
+	api, err := url.Parse(cmp.Or(strings.TrimSpace(string(configured)), usualAPI))
+	if err != nil || api.Host == "" || api.Scheme != schemeHTTPS && api.Scheme != scheme {
 		return nil, fmt.Errorf("%q is not an https:// URL", name)
 	}
 	endpoint := api.JoinPath("app", "installations", strconv.FormatUint(installation, 10), "access_tokens")

@@ -23,13 +23,13 @@ type httpTransport struct {
 	authorization authorization
 }
 
-func newHTTPTransport(u URL, secret secretData, redactor *redactor) (*httpTransport, error) {
+func newHTTPClient(secret secretData) (*http.Client, error) {
 	config, err := secret.tlsConfig()
 	if err != nil {
 		return nil, err
 	}
 	proxyFor := httpproxy.FromEnvironment().ProxyFunc()
-	client := &http.Client{
+	return &http.Client{
 		// The client's own redirects would turn a POST into a GET.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
@@ -40,6 +40,13 @@ func newHTTPTransport(u URL, secret secretData, redactor *redactor) (*httpTransp
 			IdleConnTimeout:     idleTimeout,
 			MaxIdleConnsPerHost: maxIdle,
 		},
+	}, nil
+}
+
+func newHTTPTransport(u URL, secret secretData, redactor *redactor) (*httpTransport, error) {
+	client, err := newHTTPClient(secret)
+	if err != nil {
+		return nil, err
 	}
 	auth, err := newAuthorization(u, secret, client, redactor)
 	if err != nil {

@@ -4,6 +4,8 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // GitBranchSpec is one branch of a repository, and who may use it.
 // +kubebuilder:validation:XValidation:rule="!has(self.parentBranch) || self.parentBranch != self.branch",message="parentBranch must differ from branch"
+// +kubebuilder:validation:XValidation:rule="!has(self.pullRequest) || !has(self.readOnly) || !self.readOnly",message="a readOnly branch proposes nothing: remove pullRequest"
+// +kubebuilder:validation:XValidation:rule="!has(self.pullRequest) || !has(self.pullRequest.branch) || self.pullRequest.branch != self.branch",message="pullRequest.branch must differ from branch"
 type GitBranchSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="gitProviderRef is immutable"
 	GitProviderRef Reference `json:"gitProviderRef"`
@@ -25,11 +27,40 @@ type GitBranchSpec struct {
 	Interval *metav1.Duration `json:"interval,omitempty"`
 	// ReadOnly proves fetch only, takes no claim, and serves only GitToCluster targets.
 	ReadOnly bool `json:"readOnly,omitempty"`
+	// PullRequest proposes the cluster's changes instead of pushing them to the branch.
+	PullRequest *PullRequest `json:"pullRequest,omitempty"`
 	// AllowedGitTargets says which namespaces may use which folders.
 	// Omitted: the branch's own namespace, any path. An empty list admits no one.
 	// +kubebuilder:validation:MaxItems=256
 	// +optional
 	AllowedGitTargets []TargetGrant `json:"allowedGitTargets,omitzero"`
+}
+
+// PullRequest says where changes are proposed.
+// +kubebuilder:validation:XValidation:rule="!has(self.apiURL) || has(self.secretRef)",message="apiURL needs secretRef: the GitProvider's credential goes only to its own host"
+type PullRequest struct {
+	// +kubebuilder:validation:Enum=GitHub;GitLab;Gitea
+	Host string `json:"host"`
+	// APIURL is the root of the host's API. Omitted: the usual one on the repository's server.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^https?://[^\s@?#]+$`
+	APIURL string `json:"apiURL,omitempty"`
+	// SecretRef names a Secret with a "token", or a GitHub App's keys. Omitted: the GitProvider's.
+	SecretRef *LocalReference `json:"secretRef,omitempty"`
+	// Branch holds the proposed commits. Omitted: backflow/<branch>.
+	Branch BranchName `json:"branch,omitempty"`
+}
+
+// ProposalBranch returns the branch that proposed commits go to, or "" without pullRequest.
+func (s GitBranchSpec) ProposalBranch() BranchName {
+	switch {
+	case s.PullRequest == nil:
+		return ""
+	case s.PullRequest.Branch == "":
+		return "backflow/" + s.Branch
+	default:
+		return s.PullRequest.Branch
+	}
 }
 
 // TargetGrant admits GitTargets.
@@ -49,12 +80,24 @@ type GitBranchStatus struct {
 	Repository string `json:"repository,omitempty"`
 	// Holder is true while this GitBranch is the branch's one writer.
 	Holder bool `json:"holder,omitempty"`
+	// ProposalBranch is the proposal branch that it holds as well.
+	ProposalBranch BranchName `json:"proposalBranch,omitempty"`
+	// PullRequest is the open request, or else the last one.
+	PullRequest *PullRequestStatus `json:"pullRequest,omitempty"`
 	// Remote is the tip last seen. It is updated at most every few seconds.
 	Remote           *RemoteStatus `json:"remote,omitempty"`
 	LastPushNoticeAt *metav1.Time  `json:"lastPushNoticeAt,omitempty"`
 	// GitTargetCount counts the targets, in any namespace, that name this GitBranch.
 	// +optional
 	GitTargetCount int32 `json:"gitTargetCount"`
+}
+
+// PullRequestStatus links a pull request.
+type PullRequestStatus struct {
+	URL    string `json:"url"`
+	Number int64  `json:"number"`
+	// State is Open, Merged or Closed.
+	State string `json:"state"`
 }
 
 // RemoteStatus is the tip of a branch.
@@ -73,6 +116,7 @@ type RemoteStatus struct {
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Targets",type=integer,JSONPath=`.status.gitTargetCount`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Pull request",type=string,priority=1,JSONPath=`.status.pullRequest.url`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type GitBranch struct {
 	metav1.TypeMeta   `json:",inline"`

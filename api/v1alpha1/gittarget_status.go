@@ -21,6 +21,9 @@ type SyncStatus struct {
 	// PendingCount counts the changes that have yet to reach the other side.
 	// +optional
 	PendingCount int32 `json:"pendingCount"`
+	// ProposedCount counts the changes that await review, in the request at PullRequestURL.
+	ProposedCount  int32  `json:"proposedCount,omitempty"`
+	PullRequestURL string `json:"pullRequestURL,omitempty"`
 	// DriftCount counts the differences that the direction leaves alone.
 	// +optional
 	DriftCount int32 `json:"driftCount"`
@@ -97,6 +100,8 @@ type Conflict struct {
 	ID         string          `json:"id"`
 	FieldCount int32           `json:"fieldCount"`
 	Fields     []FieldConflict `json:"fields,omitempty"`
+	// ClosedPullRequest is set when the object is held because this request was closed without a merge.
+	ClosedPullRequest string `json:"closedPullRequest,omitempty"`
 }
 
 // FieldConflict gives the three values of a field as JSON. An absent value is empty.

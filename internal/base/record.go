@@ -52,6 +52,7 @@ type Record struct {
 	Applies       int64
 	Attempts      map[manifest.Key][]Attempt
 	DeletionsHeld bool
+	Proposed      []Proposed
 }
 
 const format = 1
@@ -64,6 +65,7 @@ type storedRecord struct {
 	Applies       int64           `json:"applies,omitempty"`
 	Attempts      []storedAttempt `json:"attempts,omitempty"`
 	DeletionsHeld bool            `json:"deletionsHeld,omitempty"`
+	Proposed      []Proposed      `json:"proposed,omitempty"`
 }
 
 type storedAttempt struct {
@@ -88,7 +90,7 @@ type storedException struct {
 
 // Encode returns the record as compressed JSON.
 func (r Record) Encode() ([]byte, error) {
-	stored := storedRecord{Format: format, State: r.stored(), Terms: r.Terms, Applies: r.Applies, DeletionsHeld: r.DeletionsHeld}
+	stored := storedRecord{Format: format, State: r.stored(), Terms: r.Terms, Applies: r.Applies, DeletionsHeld: r.DeletionsHeld, Proposed: r.Proposed}
 	if r.Next != nil {
 		stored.Next = new(r.Next.stored())
 	}
@@ -119,7 +121,7 @@ func Decode(data []byte) (*Record, error) {
 	if stored.Format != format {
 		return nil, fmt.Errorf("format %d is not one that this version reads", stored.Format)
 	}
-	record := &Record{State: stored.State.state(), Terms: stored.Terms, Applies: stored.Applies, DeletionsHeld: stored.DeletionsHeld}
+	record := &Record{State: stored.State.state(), Terms: stored.Terms, Applies: stored.Applies, DeletionsHeld: stored.DeletionsHeld, Proposed: stored.Proposed}
 	if stored.Next != nil {
 		record.Next = new(stored.Next.state())
 	}

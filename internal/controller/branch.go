@@ -31,6 +31,10 @@ type branchMemory struct {
 	// readOnly and repository are what the worker was started for.
 	readOnly   bool
 	repository string
+	// proposal is the proposal branch that it was started with, and switching is set while it stops for another.
+	proposal  v1alpha1.BranchName
+	switching bool
+	forge     forgeMemory
 }
 
 // branchRun is one reconcile of one GitBranch.
@@ -53,7 +57,7 @@ func setupBranches(mgr manager.Manager, g *Git) error {
 			for _, provider := range g.providersUsing(ctx, secret) {
 				branches = append(branches, g.branchesOf(ctx, provider)...)
 			}
-			return branches
+			return append(branches, names(g.branchesWhere(ctx, func(b *v1alpha1.GitBranch) bool { return usesSecret(b, secret) }))...)
 		})).
 		Watches(coreMetadata("Namespace"), enqueue(func(ctx context.Context, namespace client.Object) []types.NamespacedName {
 			return names(g.branchesWhere(ctx, func(b *v1alpha1.GitBranch) bool { return b.Namespace == namespace.GetName() }))
@@ -124,6 +128,7 @@ func (r *branchRun) showRemote() {
 		return
 	}
 	state, s := w.State(), &r.branch.Status
+	r.showRequest(state.PullRequest)
 	mayFollow := func(last metav1.Time) bool {
 		r.againAt(last.Add(remoteStatusGap))
 		return time.Since(last.Time) >= remoteStatusGap

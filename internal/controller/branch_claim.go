@@ -47,6 +47,9 @@ func (r *branchReconciler) restoreClaims(ctx context.Context) error {
 	for i := range list.Items {
 		if b := &list.Items[i]; b.Status.Holder {
 			r.claims.Restore(claimKey(b), claimant(b))
+			if b.Status.ProposalBranch != "" {
+				r.claims.Restore(proposalClaim(b, b.Status.ProposalBranch))
+			}
 			r.known[client.ObjectKeyFromObject(b)] = &branchMemory{uid: b.UID}
 		}
 	}
@@ -156,6 +159,7 @@ func (r *branchRun) giveUp(ctx context.Context, flush bool) error {
 		r.workers.remove(r.name)
 		r.wakeTarget.wake(names(r.targetsOf(ctx, r.name))...)
 	}
+	r.releaseProposal()
 	if err := r.recordHolder(ctx, false); err != nil {
 		return err
 	}

@@ -52,6 +52,9 @@ func (r *branchRun) gates(ctx context.Context) error {
 	if err := r.claim(ctx, proof.holds()); err != nil {
 		return err
 	}
+	if err := r.claimProposal(ctx); err != nil {
+		return err
+	}
 	switch {
 	case unusable != nil:
 		return status.Waiting(ReasonGitProviderNotReady, "the GitProvider %s/%s is not Ready (%s): %s", provider.Namespace, provider.Name, unusable.Reason, unusable.Message)
@@ -61,7 +64,7 @@ func (r *branchRun) gates(ctx context.Context) error {
 		return status.Waiting(ReasonPushSessionFailed, "cannot open a %s session with the credential of the GitProvider %s/%s: %v",
 			r.sessionKind(), provider.Namespace, provider.Name, proof.err)
 	}
-	w, err := r.work(ctx, access)
+	w, err := r.work(ctx, provider, access)
 	if err != nil {
 		return err
 	}
@@ -104,7 +107,7 @@ func (r *branchRun) sameBranch(ctx context.Context, provider *v1alpha1.GitProvid
 	// The status may be a stale copy, so it cannot say what is held.
 	key, holding := r.claims.Held(string(r.uid))
 	moved := holding && key.Repository != repository || w != nil && r.repository != repository
-	if moved || w != nil && (w.Stopping() || r.readOnly != r.branch.Spec.ReadOnly) || holding && r.branch.Spec.ReadOnly {
+	if moved || w != nil && (w.Stopping() && !r.switching || r.readOnly != r.branch.Spec.ReadOnly) || holding && r.branch.Spec.ReadOnly {
 		if err := r.giveUp(ctx, !moved); err != nil {
 			return err
 		}
@@ -133,7 +136,7 @@ func (r *branchRun) prove(provider *v1alpha1.GitProvider, a access) verdict {
 	doubted := false
 	if w := r.workers.get(r.name); w != nil {
 		err := w.State().Err
-		doubted = err != nil && !isRejection(err) && !errors.Is(err, git.ErrStale)
+		doubted = err != nil && !isRejection(err) && !isProposalError(err) && !errors.Is(err, git.ErrStale)
 	}
 	g, name := r.Git, client.ObjectKeyFromObject(provider)
 	v := p.check(attempt, doubted, func() { g.wakeBranch.wake(g.branchesOf(context.Background(), name)...) })
@@ -153,7 +156,7 @@ func (r *branchRun) pause() {
 }
 
 // work starts the branch's worker, or gives it the current spec and credential.
-func (r *branchRun) work(ctx context.Context, a access) (*worker.Worker, error) {
+func (r *branchRun) work(ctx context.Context, provider *v1alpha1.GitProvider, a access) (*worker.Worker, error) {
 	spec := r.branch.Spec
 	config := worker.Config{
 		Remote: a.credential.remote, Style: a.style, ReadOnly: spec.ReadOnly,
@@ -166,6 +169,10 @@ func (r *branchRun) work(ctx context.Context, a access) (*worker.Worker, error) 
 	if err != nil {
 		return nil, status.Stalled(ReasonInvalidSpec, "%v", err)
 	}
+	if err := r.withProposal(ctx, &config, provider); err != nil {
+		r.pause()
+		return nil, err
+	}
 	if w := r.workers.get(r.name); w != nil {
 		w.Configure(config)
 		return w, nil
@@ -174,7 +181,7 @@ func (r *branchRun) work(ctx context.Context, a access) (*worker.Worker, error) 
 	if err != nil {
 		return nil, err
 	}
-	r.readOnly, r.repository = spec.ReadOnly, r.branch.Status.Repository
+	r.readOnly, r.repository, r.proposal = spec.ReadOnly, r.branch.Status.Repository, spec.ProposalBranch()
 	r.workers.put(r.name, w)
 	r.wakeTarget.wake(names(r.targetsOf(ctx, r.name))...)
 	return w, nil
@@ -196,10 +203,14 @@ func (r *branchRun) remoteProblem(s worker.State) error {
 		return status.Stalled(ReasonParentBranchNotFound, "the remote has neither %s nor its parent %s; push one, or change parentBranch. Changes are kept meanwhile", spec.Branch, spec.ParentBranch)
 	case isRejection(s.Err):
 		return status.Waiting(ReasonPushRejected, "%v", s.Err)
+	case isProposalError(s.Err):
+		return status.Waiting(ReasonPullRequestFailed, "%v", s.Err)
 	case s.Recovering:
 		return status.Waiting(ReasonRecoveringParentBranch, "the parent branch is back, and held changes are being pushed")
 	case s.Err != nil:
 		return status.Waiting(ReasonRemoteUnavailable, "%v", s.Err)
+	case s.ForgeErr != nil:
+		return status.Waiting(ReasonPullRequestFailed, "%v", s.ForgeErr)
 	case !s.Fetched:
 		return undecided("fetching the branch")
 	default:

@@ -58,7 +58,7 @@ func grantBranch(p *v1alpha1.GitProvider, b *v1alpha1.GitBranch, set labels.Set)
 	if len(patterns) == 0 {
 		return status.Stalled(ReasonNamespaceNotAuthorized, "add the namespace %s to allowedGitBranches of the GitProvider %s/%s", b.Namespace, p.Namespace, p.Name)
 	}
-	for _, name := range []v1alpha1.BranchName{b.Spec.Branch, b.Spec.ParentBranch} {
+	for _, name := range []v1alpha1.BranchName{b.Spec.Branch, b.Spec.ParentBranch, b.Spec.ProposalBranch()} {
 		if name != "" && !slices.ContainsFunc(patterns, func(pattern string) bool { return matchesGlob(pattern, string(name)) }) {
 			return status.Stalled(ReasonBranchNotAllowed, "the GitProvider %s/%s allows this namespace only %s, not %s",
 				p.Namespace, p.Name, strings.Join(patterns, ", "), name)

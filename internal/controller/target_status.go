@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -92,6 +93,9 @@ func suspension(spec v1alpha1.GitTargetSpec) error {
 // attention returns what most needs a person.
 func attention(t *v1alpha1.GitTarget) *status.Problem {
 	switch s, where := t.Status, fmt.Sprintf("%s -n %s", t.Name, t.Namespace); {
+	case len(s.Conflicts) > 0 && s.Conflicts[0].ClosedPullRequest != "":
+		return status.Stalled(syncer.ReasonProposalClosed, "%s was closed, so the change to %s%s is held; edit it again, or see backflow diff %s, then backflow resolve",
+			s.Conflicts[0].ClosedPullRequest, manifest.Key(s.Conflicts[0].ObjectID), andMore(s.ConflictCount), where)
 	case s.ConflictCount > 0:
 		return status.Stalled(ReasonConflict, "Git and the cluster disagree on %s%s; see backflow diff %s, then backflow resolve",
 			s.Conflicts[0].ObjectID, andMore(s.ConflictCount), where)
@@ -122,6 +126,8 @@ func readyMessage(t *v1alpha1.GitTarget) string {
 	switch {
 	case t.Spec.DryRun:
 		message = fmt.Sprintf("dry run: %d changes would be made; see status.plan", s.PendingCount)
+	case s.ProposedCount > 0:
+		message = fmt.Sprintf("%d objects are synced, and %d changes await review in %s", s.ObjectCount, s.ProposedCount, cmp.Or(s.PullRequestURL, "a pull request that is not open yet"))
 	case s.DriftCount > 0:
 		message = fmt.Sprintf("%d objects are synced, and %d differences are left alone; see status.drift", s.ObjectCount, s.DriftCount)
 	}

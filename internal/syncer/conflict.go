@@ -45,7 +45,7 @@ func (t *Target) choice(w *work) (plan.Preference, bool) {
 }
 
 func (t *Target) describeConflict(w *work) *v1alpha1.Conflict {
-	c := &v1alpha1.Conflict{ObjectID: v1alpha1.ObjectID(w.Key), Path: w.doc.Path, Commit: t.commit(), ID: conflictID(w)}
+	c := &v1alpha1.Conflict{ObjectID: v1alpha1.ObjectID(w.Key), Path: w.doc.Path, Commit: t.commit(), ID: conflictID(w), ClosedPullRequest: w.closedURL}
 	if w.Live != nil {
 		c.ResourceVersion = w.Live.ResourceVersion
 	}

@@ -22,6 +22,10 @@ type work struct {
 	chosen bool
 	// applier is set when the target means to apply the object, and so claims it.
 	applier bool
+	// ahead marks an Apply that leaves the cluster's own changes ahead of the base.
+	ahead bool
+	// closedURL links the closed pull request for which the object is held.
+	closedURL string
 }
 
 // examine decides about one object. It returns the work if that is a write to the cluster.
@@ -42,6 +46,9 @@ func (t *Target) examine(ctx context.Context, key manifest.Key) *work {
 	}
 	if w.Standing != view.Unknown || t.baseOf(key).Deleting == "" {
 		t.setBase(key, w.in.Base)
+	}
+	if t.proposals != nil && t.awaits(w, proceed) {
+		return nil
 	}
 	if !proceed {
 		return nil
@@ -105,6 +112,9 @@ func (t *Target) decide(ctx context.Context, w *work) {
 			w.in.OnConflict, w.chosen = winner, true
 			w.Step = plan.Decide(w.in)
 		}
+	}
+	if t.proposals != nil {
+		t.reconsider(w)
 	}
 	if w.Action == plan.Nothing || w.Action == plan.Drift {
 		w.in.Base = w.Base

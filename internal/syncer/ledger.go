@@ -101,6 +101,9 @@ func (t *Target) save(ctx context.Context) error {
 		batch := l.inDoubt[n-1]
 		record.Next = &base.State{Commit: batch.Commit.String(), Exceptions: batch.after(l.exceptions)}
 	}
+	if t.proposals != nil {
+		record.Proposed = t.proposals.stored()
+	}
 	l.savedAt = t.env.Now()
 	if err := t.env.Records.Save(ctx, t.UID, record); err != nil {
 		// The write may have happened all the same.
@@ -108,6 +111,9 @@ func (t *Target) save(ctx context.Context) error {
 		return fmt.Errorf("saving the base: %w", err)
 	}
 	l.stored, l.othersChanged = &record, false
+	if t.proposals != nil {
+		t.proposals.unsaved = false
+	}
 	return nil
 }
 
@@ -116,7 +122,7 @@ func (t *Target) saveDue() time.Time {
 	switch l := t.ledger; {
 	case t.folder == nil || t.DryRun:
 		return time.Time{}
-	case l.othersChanged || !t.storedAs(l.exceptions):
+	case l.othersChanged || !t.storedAs(l.exceptions) || t.proposals != nil && t.proposals.unsaved:
 		return l.savedAt.Add(urgentSaveGap)
 	case l.stored.Commit != t.commit():
 		return l.savedAt.Add(lazySaveGap)

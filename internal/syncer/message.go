@@ -43,7 +43,7 @@ func (t *Target) signature(tree git.Hash) []git.Trailer {
 
 // made reports whether the commit is this target's own.
 func (t *Target) made(c git.Commit) bool {
-	return !slices.ContainsFunc(t.signature(c.Tree), func(want git.Trailer) bool { return !slices.Contains(c.Trailers, want) })
+	return ProposalLabel(c) == "" && !slices.ContainsFunc(t.signature(c.Tree), func(want git.Trailer) bool { return !slices.Contains(c.Trailers, want) })
 }
 
 type description struct {

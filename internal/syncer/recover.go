@@ -62,6 +62,9 @@ func (t *Target) recover(ctx context.Context, history History, head *git.Snapsho
 	if err := t.recoverApplies(history); err != nil {
 		return err
 	}
+	if err := t.trace(ctx, history, head); err != nil {
+		return err
+	}
 	return t.follow(head)
 }
 
@@ -79,6 +82,9 @@ func (t *Target) restore(history History, commit git.Hash, record *base.Record) 
 		t.ledger.exceptions[t.cluster.Locate(key)] = e
 	}
 	maps.Copy(t.ledger.unconfirmed, record.Attempts)
+	if t.proposals != nil {
+		t.proposals.restore(record.Proposed)
+	}
 	t.ledger.stored = record
 	return nil
 }
@@ -143,6 +149,9 @@ func (t *Target) advance(ctx context.Context, history History, head *git.Snapsho
 		} else if !found {
 			return t.rewritten(head)
 		}
+	}
+	if err := t.trace(ctx, history, head); err != nil {
+		return err
 	}
 	return t.follow(head)
 }

@@ -110,6 +110,9 @@ func (t *Target) Report() Report {
 	s.PendingCount += int32(len(notes[planned]))
 	_, s.HeldDeletionsID = t.heldDeletions()
 	t.count(&s)
+	if t.proposals != nil {
+		t.proposals.report(&s)
+	}
 	return Report{Generation: t.Generation, Status: s, Synced: t.synced, Answered: t.answered()}
 }
 

@@ -72,6 +72,10 @@ func (t *Target) Stage(ctx context.Context, onto *git.Snapshot, style Style) (*g
 		return nil, nil, err
 	}
 	batch.Commit = tip.Commit()
+	if t.proposals != nil {
+		// A proposal changes no base.
+		return tip, batch, nil
+	}
 	l := &t.ledger
 	l.inDoubt = append(l.inDoubt[max(0, len(l.inDoubt)-maxInDoubt+1):], batch)
 	if !t.storedAs(batch.after(l.exceptions)) || l.stored.Commit == "" {
@@ -102,6 +106,9 @@ func (t *Target) seal(onto *git.Snapshot, d *folder.Draft, info git.CommitInfo) 
 	}
 	info.When = t.env.Now()
 	info.Trailers = append(info.Trailers, t.signature(changed.Tree())...)
+	if t.proposals != nil {
+		info.Trailers = append(info.Trailers, git.Trailer{Key: TrailerProposal, Value: t.proposals.label})
+	}
 	return changed.Seal(info)
 }
 

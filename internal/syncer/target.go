@@ -104,6 +104,7 @@ type Target struct {
 	pendingSince time.Time
 	deletions    deletions
 	resolution   v1alpha1.Resolution
+	proposals    *proposals
 
 	retryAt    time.Time
 	retryDelay time.Duration
@@ -143,6 +144,9 @@ func (t *Target) Configure(config Config) {
 func (t *Target) reset() {
 	t.env.Owners.unload(t.UID)
 	t.folder, t.ledger = nil, newLedger()
+	if t.proposals != nil {
+		t.proposals = newProposals(t.proposals.Review)
+	}
 	t.dirty, t.strays = map[manifest.Key]bool{}, map[manifest.Key]bool{}
 	t.findings, t.presence = map[manifest.Key]finding{}, map[manifest.Key]presence{}
 	t.pending, t.holds = map[manifest.Key]*work{}, map[manifest.Key]time.Time{}

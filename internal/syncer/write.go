@@ -102,7 +102,12 @@ func (t *Target) wrote(w *work, r result) {
 		t.countDeletion(w.Key)
 	default:
 		delete(t.ledger.unconfirmed, w.Key)
-		t.setBase(w.Key, w.in.Applied(r.live.Intent))
+		if w.ahead {
+			t.setBase(w.Key, w.Base)
+			t.dirty[w.Key] = true
+		} else {
+			t.setBase(w.Key, w.in.Applied(r.live.Intent))
+		}
 		t.presence[w.Key] = synced
 		t.announceRevert(w)
 	}

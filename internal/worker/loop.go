@@ -144,6 +144,10 @@ func (l *loop) close(ctx context.Context, t *target) {
 }
 
 func (l *loop) cycle(ctx context.Context) {
+	if l.proposing() {
+		l.reviewCycle(ctx)
+		return
+	}
 	for races := 0; ctx.Err() == nil; races++ {
 		l.fetchIfDue(ctx)
 		if l.head == nil {
@@ -181,7 +185,7 @@ func (l *loop) pass(ctx context.Context) {
 }
 
 func (l *loop) tidy(ctx context.Context) {
-	live := []*git.Snapshot{l.head}
+	live := []*git.Snapshot{l.head, l.review.tip}
 	for _, t := range l.targets {
 		l.expireRequests(t)
 		if t.leaving {
@@ -204,6 +208,9 @@ func (l *loop) tidy(ctx context.Context) {
 
 func (l *loop) nextDue() time.Time {
 	due := []time.Time{l.fetchDue(), time.Now().Add(time.Hour)}
+	if l.proposing() {
+		due = append(due, l.reviewDue()...)
+	}
 	if l.unreported {
 		due = append(due, l.reportedAt.Add(reportGap))
 	}

@@ -19,7 +19,7 @@ func (l *loop) flushTime(t *target) time.Time {
 	if !l.stopping && !t.leaving && t.answering() == nil {
 		at = at.Add(l.config.Window)
 	}
-	return slices.MaxFunc([]time.Time{at, l.retry.until, t.retry.until}, time.Time.Compare)
+	return slices.MaxFunc([]time.Time{at, l.retry.until, t.retry.until, l.review.retry.until}, time.Time.Compare)
 }
 
 func (l *loop) due(t *target) bool {
@@ -69,6 +69,14 @@ func (l *loop) push(ctx context.Context) error {
 	return err
 }
 
+func (l *loop) style(t *target) syncer.Style {
+	style := l.config.Style
+	if r := t.answering(); r != nil {
+		style.Request, style.Message = string(r.UID), r.Message
+	}
+	return style
+}
+
 func (l *loop) stage(ctx context.Context) (*git.Snapshot, []share) {
 	tip := l.head
 	var shares []share
@@ -76,11 +84,7 @@ func (l *loop) stage(ctx context.Context) (*git.Snapshot, []share) {
 		if !l.due(t) {
 			continue
 		}
-		style := l.config.Style
-		if r := t.answering(); r != nil {
-			style.Request, style.Message = string(r.UID), r.Message
-		}
-		staged, batch, err := t.Stage(ctx, tip, style)
+		staged, batch, err := t.Stage(ctx, tip, l.style(t))
 		if t.commitErr = err; err != nil {
 			t.retry.fail()
 		} else if batch != nil {

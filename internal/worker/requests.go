@@ -77,7 +77,7 @@ func (l *loop) prepareRequests(ctx context.Context) {
 		r := t.requests[0]
 		if !r.searched {
 			var commits []git.Commit
-			if commits, _, r.err = l.Since(ctx, l.head.Commit(), git.Hash{}); r.err != nil {
+			if commits, _, r.err = l.Since(ctx, l.written().Commit(), git.Hash{}); r.err != nil {
 				continue
 			}
 			trailer := git.Trailer{Key: syncer.TrailerRequest, Value: string(r.UID)}
@@ -92,6 +92,14 @@ func (l *loop) prepareRequests(ctx context.Context) {
 			r.caughtUp = r.err == nil
 		}
 	}
+}
+
+// written returns the tip of the branch that the last commits went to.
+func (l *loop) written() *git.Snapshot {
+	if l.proposing() && !l.review.tip.Commit().IsZero() {
+		return l.review.tip
+	}
+	return l.head
 }
 
 func committed(commit git.Hash) Result {
@@ -121,6 +129,8 @@ func (l *loop) settleIdleRequests(t *target) {
 		l.settle(t, Result{Outcome: v1alpha1.Refused, Message: "the target is suspended or in a dry run"})
 	case s.ConflictCount+s.HeldDeletionCount+s.FailureCount > 0:
 		l.settle(t, Result{Outcome: v1alpha1.NothingToCommit, Message: "nothing can be committed now; the target's status lists what is held or failed"})
+	case s.ProposedCount > 0:
+		l.settle(t, Result{Outcome: v1alpha1.NothingToCommit, Message: "every change is already proposed, and awaits review"})
 	default:
 		l.settle(t, Result{Outcome: v1alpha1.NothingToCommit, Message: "Git already has every change"})
 	}
@@ -128,7 +138,7 @@ func (l *loop) settleIdleRequests(t *target) {
 
 func (l *loop) expireRequests(t *target) {
 	for len(t.requests) > 0 && time.Now().After(t.requests[0].deadline) {
-		cause := cmp.Or(t.requests[0].err, t.passErr, t.commitErr, l.err, errPaused)
+		cause := cmp.Or(t.requests[0].err, t.passErr, t.commitErr, l.err, l.review.err, errPaused)
 		if l.parentMissing {
 			cause = errors.New("neither the branch nor its parent exists")
 		}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/forge"
 	"github.com/backflow-dev/backflow/internal/syncer"
 )
 
@@ -28,6 +29,9 @@ type State struct {
 	NoticedAt                 time.Time
 	// Unpushed counts the changes that an ended worker left in the cluster.
 	Unpushed int
+	// PullRequest is the open request or else the last, and ForgeErr why the host's API last failed.
+	PullRequest forge.Request
+	ForgeErr    error
 }
 
 // TargetState is what a worker knows of a target.
@@ -70,6 +74,7 @@ func (l *loop) report() {
 	w.state = State{
 		Fetched: l.head != nil || l.parentMissing, Tip: l.tip, Err: l.err,
 		ParentMissing: l.parentMissing, Recovering: l.recovering, NoticedAt: w.state.NoticedAt,
+		PullRequest: l.review.shown(), ForgeErr: l.review.err,
 	}
 	state := w.state
 	w.mu.Unlock()

@@ -45,6 +45,7 @@ type upstream struct {
 	pollAt   time.Time
 
 	parentMissing, recovering bool
+	review                    review
 
 	err error
 	// pushFailed says that err came from a push, which a good fetch does not disprove.
@@ -55,6 +56,9 @@ type upstream struct {
 func (u *upstream) configure(config Config, noticed bool) {
 	if config.Remote != u.config.Remote || config.Parent != u.config.Parent || config.Interval != u.config.Interval {
 		u.outdated, u.retry = true, backoff{}
+	}
+	if config.Forge != u.config.Forge {
+		u.outdated, u.review.known, u.review.retry = true, false, backoff{}
 	}
 	if u.config = config; noticed {
 		u.outdated, u.retry.until = true, time.Time{}
@@ -102,6 +106,11 @@ func (u *upstream) fetch(ctx context.Context) error {
 		tip = head.Commit()
 	} else if head, err = u.fetchParent(ctx); err != nil {
 		return err
+	}
+	if u.proposing() {
+		if err := u.fetchProposal(ctx); err != nil {
+			return err
+		}
 	}
 	u.recovering = head != nil && (u.recovering || u.parentMissing)
 	if u.tip, u.parentMissing = tip, head == nil; head != nil {

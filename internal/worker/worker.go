@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/forge"
 	"github.com/backflow-dev/backflow/internal/syncer"
 )
 
@@ -28,6 +29,9 @@ type Config struct {
 	Window, Interval time.Duration
 	ReadOnly         bool
 	Style            syncer.Style
+	// Proposal, unless zero, gets the commits instead, and Forge keeps its pull request. Configure must not change Proposal.
+	Proposal git.Branch
+	Forge    *forge.Client
 }
 
 // Observer hears of a worker's progress. Its methods must not block.

@@ -35,6 +35,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.pullRequest.url
+      name: Pull request
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       priority: 1
@@ -199,6 +203,48 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a valid Git branch name, without refs/heads/
                   rule: '!self.matches(r''[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|[/.]$|/\.|\.lock(/|$)|^@$|^HEAD$|^refs/'')'
+              pullRequest:
+                description: PullRequest proposes the cluster's changes instead of
+                  pushing them to the branch.
+                properties:
+                  apiURL:
+                    description: 'APIURL is the root of the host''s API. Omitted:
+                      the usual one on the repository''s server.'
+                    maxLength: 2048
+                    pattern: ^https?://[^\s@?#]+$
+                    type: string
+                  branch:
+                    description: 'Branch holds the proposed commits. Omitted: backflow/<branch>.'
+                    maxLength: 255
+                    minLength: 1
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a valid Git branch name, without refs/heads/
+                      rule: '!self.matches(r''[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|[/.]$|/\.|\.lock(/|$)|^@$|^HEAD$|^refs/'')'
+                  host:
+                    enum:
+                    - GitHub
+                    - GitLab
+                    - Gitea
+                    type: string
+                  secretRef:
+                    description: 'SecretRef names a Secret with a "token", or a GitHub
+                      App''s keys. Omitted: the GitProvider''s.'
+                    properties:
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - host
+                type: object
+                x-kubernetes-validations:
+                - message: 'apiURL needs secretRef: the GitProvider''s credential
+                    goes only to its own host'
+                  rule: '!has(self.apiURL) || has(self.secretRef)'
               readOnly:
                 description: ReadOnly proves fetch only, takes no claim, and serves
                   only GitToCluster targets.
@@ -210,6 +256,11 @@ spec:
             x-kubernetes-validations:
             - message: parentBranch must differ from branch
               rule: '!has(self.parentBranch) || self.parentBranch != self.branch'
+            - message: 'a readOnly branch proposes nothing: remove pullRequest'
+              rule: '!has(self.pullRequest) || !has(self.readOnly) || !self.readOnly'
+            - message: pullRequest.branch must differ from branch
+              rule: '!has(self.pullRequest) || !has(self.pullRequest.branch) || self.pullRequest.branch
+                != self.branch'
           status:
             default:
               observedGeneration: -1
@@ -289,6 +340,31 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              proposalBranch:
+                description: ProposalBranch is the proposal branch that it holds as
+                  well.
+                maxLength: 255
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: must be a valid Git branch name, without refs/heads/
+                  rule: '!self.matches(r''[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|[/.]$|/\.|\.lock(/|$)|^@$|^HEAD$|^refs/'')'
+              pullRequest:
+                description: PullRequest is the open request, or else the last one.
+                properties:
+                  number:
+                    format: int64
+                    type: integer
+                  state:
+                    description: State is Open, Merged or Closed.
+                    type: string
+                  url:
+                    type: string
+                required:
+                - number
+                - state
+                - url
+                type: object
               remote:
                 description: Remote is the tip last seen. It is updated at most every
                   few seconds.

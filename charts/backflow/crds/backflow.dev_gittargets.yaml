@@ -473,6 +473,10 @@ spec:
                 items:
                   description: Conflict is an object that both sides changed.
                   properties:
+                    closedPullRequest:
+                      description: ClosedPullRequest is set when the object is held
+                        because this request was closed without a merge.
+                      type: string
                     commit:
                       description: Commit and ResourceVersion are the versions in
                         which the conflict was found.
@@ -663,6 +667,13 @@ spec:
                   - reason
                   type: object
                 type: array
+              proposedCount:
+                description: ProposedCount counts the changes that await review, in
+                  the request at PullRequestURL.
+                format: int32
+                type: integer
+              pullRequestURL:
+                type: string
               skipped:
                 description: Skipped lists what is left alone on purpose, and why.
                 items:
