@@ -95,7 +95,7 @@ func attention(t *v1alpha1.GitTarget) *status.Problem {
 	switch s, where := t.Status, fmt.Sprintf("%s -n %s", t.Name, t.Namespace); {
 	case len(s.Conflicts) > 0 && s.Conflicts[0].ClosedPullRequest != "":
 		return status.Stalled(syncer.ReasonProposalClosed, "%s was closed, so the change to %s%s is held; edit it again, or see backflow diff %s, then backflow resolve",
-			s.Conflicts[0].ClosedPullRequest, manifest.Key(s.Conflicts[0].ObjectID), andMore(s.ConflictCount), where)
+			s.Conflicts[0].ClosedPullRequest, s.Conflicts[0].ObjectID, andMore(s.ConflictCount), where)
 	case s.ConflictCount > 0:
 		return status.Stalled(ReasonConflict, "Git and the cluster disagree on %s%s; see backflow diff %s, then backflow resolve",
 			s.Conflicts[0].ObjectID, andMore(s.ConflictCount), where)

@@ -72,6 +72,9 @@ func (t *Target) look(key manifest.Key) *work {
 		w.in.Masked = slices.Concat(w.in.Masked, w.Live.Maintained)
 		t.folder.Share(key, w.Live.Intent)
 	}
+	if t.proposals != nil {
+		t.adopt(w)
+	}
 	if known.Deleting != "" && (w.Live == nil || w.Live.Terminating || w.Live.UID != known.Deleting) {
 		w.in.Base = plan.Base{}
 	}

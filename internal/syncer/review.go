@@ -231,7 +231,7 @@ func (t *Target) awaits(w *work, decided bool) bool {
 	}
 	delete(p.sent, w.Key)
 	p.outdated = p.outdated || was != nil && w.Action != plan.Commit
-	if decided && w.Action == plan.Nothing {
+	if decided && w.Action == plan.Nothing || w.Standing == view.Outside {
 		delete(p.archived, w.Key)
 		if o != nil && p.Known && o.Round != p.Round {
 			p.forget(w.Key)

@@ -200,7 +200,7 @@ func (l *loop) tidy(ctx context.Context) {
 		}
 		live = append(live, t.Snapshot())
 	}
-	if l.pendingCount() == 0 {
+	if l.pendingCount() == 0 && !l.proposalOutdated() {
 		l.nothingPending(!slices.ContainsFunc(l.sorted(), func(t *target) bool { return !t.Examined() }))
 	}
 	l.store.Keep(live...)

@@ -126,9 +126,9 @@ func (p *proposal) gather(head *git.Snapshot, closed bool) (err error) {
 			p.fresh[c.Path] = true
 		}
 	}
-	for _, e := range p.last.edits {
-		if e.ours && (closed || !p.begins()) {
-			p.earlier[e.path] = p.old
+	if closed || !p.begins() {
+		for path := range p.last.proposed() {
+			p.earlier[path] = p.old
 		}
 	}
 	return nil
@@ -143,16 +143,12 @@ func (p *proposal) covers(file string) bool {
 
 // differs is false when only the head has moved: the host merges that.
 func (p *proposal) differs() bool {
-	return len(p.fresh) > 0 || slices.ContainsFunc(p.round.edits, func(e edit) bool {
-		// A file that is no longer proposed is still there until a commit takes it back.
-		return e.ours && !sameFile(p.want, p.old, e.path) && !p.withdrawn(e.path)
-	})
-}
-
-// withdrawn reports whether the old tip has a file as it was before the round.
-func (p *proposal) withdrawn(path string) bool {
-	first := p.round.edits[slices.IndexFunc(p.round.edits, func(e edit) bool { return e.path == path })]
-	return sameFile(p.old, first.before, path)
+	for path := range p.round.proposed() {
+		if !sameFile(p.want, p.old, path) {
+			return true
+		}
+	}
+	return len(p.fresh) > 0
 }
 
 func (l *loop) pushProposal(ctx context.Context, p *proposal) error {
@@ -170,6 +166,7 @@ func (l *loop) pushProposal(ctx context.Context, p *proposal) error {
 		}
 	}
 	err = l.store.Push(ctx, l.config.Remote, l.config.Proposal, l.review.tip.Commit(), tip)
+	measurePush(nil, err)
 	_, rejected := errors.AsType[*git.RejectedError](err)
 	for t, commit := range commits {
 		switch r := t.answering(); {

@@ -118,7 +118,7 @@ func (l *loop) mayPropose() bool {
 }
 
 func (l *loop) proposalOutdated() bool {
-	return slices.ContainsFunc(l.sorted(), func(t *target) bool {
+	return l.proposing() && slices.ContainsFunc(l.sorted(), func(t *target) bool {
 		return l.takesPart(t) && (l.review.recheck || t.ProposalOutdated())
 	})
 }

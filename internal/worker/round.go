@@ -26,7 +26,8 @@ type round struct {
 type edit struct {
 	path          string
 	before, after *git.Snapshot
-	ours          bool
+	// ours is false for a reviewer's edit, and takesBack is set for one of ours that no target made.
+	ours, takesBack bool
 }
 
 func (r round) label() string { return fmt.Sprintf("%d %s", r.after, r.from) }
@@ -78,7 +79,8 @@ func (u *upstream) lastRound(ctx context.Context) (last round, found bool, err e
 }
 
 func (u *upstream) editsOf(c git.Commit) (edits []edit, err error) {
-	e := edit{ours: syncer.ProposalLabel(c) != ""}
+	ours := syncer.ProposalLabel(c) != ""
+	e := edit{ours: ours, takesBack: ours && len(c.Trailers) == 1}
 	if e.before, err = u.store.At(c.Parents[0]); err != nil {
 		return nil, err
 	}
@@ -101,11 +103,27 @@ func (r round) replay(onto *git.Snapshot, keep func(edit) bool) (*git.Snapshot, 
 		if current == nil {
 			current = onto
 		}
-		if keep(e) && sameFile(current, e.before, e.path) {
+		if !keep(e) {
+			// It replaced whatever a reviewer had done before.
+			delete(sources, e.path)
+		} else if sameFile(current, e.before, e.path) {
 			sources[e.path] = e.after
 		}
 	}
 	return copyFiles(onto, sources)
+}
+
+// proposed returns the files that the round has changed and not taken back.
+func (r round) proposed() map[string]bool {
+	files := map[string]bool{}
+	for _, e := range r.edits {
+		if e.takesBack {
+			delete(files, e.path)
+		} else if e.ours {
+			files[e.path] = true
+		}
+	}
+	return files
 }
 
 // displaced returns the reviewers' edits that the old tip has and the new one lacks.
