@@ -81,7 +81,10 @@ func (r *branchRun) withProposal(ctx context.Context, config *worker.Config, pro
 	if config.Proposal, err = git.ParseBranch(string(r.branch.Spec.ProposalBranch())); err != nil {
 		return status.Stalled(ReasonInvalidSpec, "pullRequest.branch: %v", err)
 	}
-	secret := client.ObjectKey{Namespace: provider.Namespace, Name: secretsOf(provider).credential}
+	secret := client.ObjectKey{Namespace: provider.Namespace}
+	if provider.Spec.SecretRef != nil {
+		secret.Name = provider.Spec.SecretRef.Name
+	}
 	switch {
 	case spec.SecretRef != nil:
 		secret = client.ObjectKey{Namespace: r.branch.Namespace, Name: spec.SecretRef.Name}

@@ -1,0 +1,268 @@
+package e2e
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/status"
+	"github.com/backflow-dev/backflow/test/forgeserver"
+)
+
+const proposalBranch = "backflow/main"
+
+// reviewed is a world whose main takes changes only through pull requests. It starts with the ConfigMap web on both sides.
+type reviewed struct {
+	*world
+	host *forgeserver.Server
+}
+
+func newReviewed(t *testing.T, direction v1alpha1.Direction, host string) reviewed {
+	w := reviewed{world: newWorld(t, direction)}
+	repository := "team/" + w.ns
+	var err error
+	w.repo, err = stack.Git.NewRepo(repository)
+	require.NoError(t, err)
+	w.provider.Spec.URL = w.repo.HTTPURL()
+	if host == "GitLab" {
+		w.host = forgeserver.GitLab(repository)
+	} else {
+		w.host = forgeserver.GitHub(repository)
+	}
+	t.Cleanup(w.host.Close)
+	w.create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: w.branch.Namespace, Name: w.ns + "-api"}, StringData: data{"token": w.host.Token}})
+	w.branch.Spec.PullRequest = &v1alpha1.PullRequest{Host: host, APIURL: w.host.APIURL, SecretRef: &v1alpha1.LocalReference{Name: w.ns + "-api"}}
+	w.commit(data{w.web(): document("web", "a", "one", "b", "one")})
+	w.set("web", "a", "one")
+	w.set("web", "b", "one")
+	return w
+}
+
+func (w reviewed) web() string { return w.path("configmaps", "web") }
+
+// proposed waits until a request is open and describes the text, and status links it.
+func (w reviewed) proposed(number int, text string) {
+	w.Helper()
+	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) {
+		all := w.host.Requests()
+		require.Len(c, all, number)
+		assert.Equal(c, "open", all[number-1].State)
+		assert.Contains(c, all[number-1].Body, text)
+		assert.Equal(c, w.host.Link(number), s.PullRequestURL)
+	})
+}
+
+func (w reviewed) onProposal(path string) string {
+	content, _ := w.repo.File(proposalBranch, path)
+	return content
+}
+
+// squash copies the proposal's last message, trailers and all.
+func (w reviewed) squash(number int) {
+	w.Helper()
+	tree := w.git("merge-tree", "--write-tree", "main", proposalBranch)
+	commit := w.git("-c", "user.name=Reviewer", "-c", "user.email=reviewer@example.com",
+		"commit-tree", "-p", "main", "-m", w.git("log", "-1", "--format=%B", proposalBranch), tree)
+	w.git("update-ref", "refs/heads/main", commit)
+	w.host.SetState(number, "merged")
+}
+
+func (w reviewed) take(side v1alpha1.Side) {
+	w.Helper()
+	w.reason(w.target, "ProposalClosed")
+	w.patch(w.target, `{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.AnnotationResolve, `{"take":{"`+w.target.Status.Conflicts[0].ID+`":"`+string(side)+`"}}`)
+}
+
+func TestProposalSurvivesCrashes(t *testing.T) {
+	w := newReviewed(t, v1alpha1.Both, "GitLab")
+	w.start()
+	w.set("web", "a", "two")
+	w.proposed(1, "two")
+	tip := w.repo.Tip(proposalBranch)
+	_, writes := w.host.Counts()
+
+	w.stopDaemon()()
+	assert.Equal(t, v1alpha1.NothingToCommit, w.request("").Status.Outcome)
+	w.settle()
+	w.holds("web", data{"a": "two", "b": "one"})
+	assert.Equal(t, tip, w.repo.Tip(proposalBranch))
+	_, writesNow := w.host.Counts()
+	assert.Equal(t, writes, writesNow)
+
+	// Merged by fast-forward and edited again, all while the daemon is down.
+	restart := w.stopDaemon()
+	w.git("update-ref", "refs/heads/main", tip)
+	w.host.SetState(1, "merged")
+	w.set("web", "a", "three")
+	restart()
+	w.proposed(2, "three")
+
+	// Squashed, and then changed in Git.
+	restart = w.stopDaemon()
+	w.squash(2)
+	w.commit(data{w.web(): document("web", "a", "four", "b", "one")})
+	restart()
+	w.holds("web", data{"a": "four", "b": "one"})
+
+	w.set("web", "b", "two")
+	w.proposed(3, "two")
+	restart = w.stopDaemon()
+	w.host.SetState(3, "closed")
+	restart()
+	w.reason(w.target, "ProposalClosed")
+	w.holds("web", data{"a": "four", "b": "two"})
+	assert.Len(t, w.host.Requests(), 3)
+}
+
+func TestProposalFollowsBothSides(t *testing.T) {
+	t.Parallel()
+	w := newReviewed(t, v1alpha1.Both, "GitLab")
+	w.start()
+	w.set("web", "a", "two")
+	w.proposed(1, "two")
+	assert.Contains(t, w.reason(w.target, status.ReasonSucceeded), w.host.Link(1))
+
+	w.commit(data{w.web(): document("web", "a", "one", "b", "git")})
+	w.holds("web", data{"a": "two", "b": "git"})
+	w.eventually(func(c *assert.CollectT) { assert.Contains(c, w.onProposal(w.web()), "a: two\n  b: git") })
+
+	// With the edit undone there is nothing to review.
+	w.set("web", "a", "one")
+	w.eventually(func(c *assert.CollectT) { assert.Equal(c, "closed", w.host.Requests()[0].State) })
+	assert.Empty(t, w.git("diff", "main", proposalBranch))
+	w.set("web", "a", "two")
+	w.proposed(2, "two")
+
+	w.squash(2)
+	w.remove(w.configMap("web"))
+	w.proposed(3, "Delete")
+	w.squash(3)
+	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.Zero(c, s.ProposedCount) })
+	w.settle()
+	w.gone(w.configMap("web"))
+}
+
+func TestProposalKeepsAReviewersCommit(t *testing.T) {
+	t.Parallel()
+	w := newReviewed(t, v1alpha1.Both, "GitLab")
+	w.start()
+	w.set("web", "a", "two")
+	w.proposed(1, "two")
+	review, err := w.repo.Commit(proposalBranch, "Explain", data{"NOTES.md": "why\n", w.web(): "# raised\n" + w.onProposal(w.web())})
+	require.NoError(t, err)
+	w.commit(data{"README.md": "moved on\n"})
+	w.set("db", "size", "large")
+	w.proposed(1, "db")
+	assert.Contains(t, w.onProposal(w.web()), "# raised")
+
+	w.set("web", "a", "three")
+	w.proposed(1, review)
+	assert.Contains(t, w.event(w.target, "ReviewReplaced"), w.web())
+	assert.Contains(t, w.onProposal(w.web()), "a: three")
+	assert.Equal(t, "why\n", w.onProposal("NOTES.md"))
+	w.git("merge-base", "--is-ancestor", review, proposalBranch)
+}
+
+func TestProposalClosedIsHeld(t *testing.T) {
+	t.Parallel()
+	w := newReviewed(t, v1alpha1.Both, "GitLab")
+	w.start()
+	w.set("web", "a", "two")
+	w.proposed(1, "two")
+	w.host.SetState(1, "closed")
+	assert.Contains(t, w.reason(w.target, "ProposalClosed"), w.host.Link(1))
+	assert.Equal(t, []v1alpha1.FieldConflict{{Path: "data.a", Base: `"one"`, Git: `"one"`, Cluster: `"two"`}}, w.target.Status.Conflicts[0].Fields)
+
+	w.host.SetState(1, "open")
+	w.proposed(1, "two")
+	w.host.SetState(1, "closed")
+	w.take(v1alpha1.SideCluster)
+	w.proposed(2, "two")
+	w.host.SetState(2, "closed")
+	w.reason(w.target, "ProposalClosed")
+
+	// Neither another object's request nor a commit to another field ends the hold.
+	w.set("db", "size", "large")
+	w.proposed(3, "db")
+	assert.Contains(t, w.onProposal(w.web()), "a: one")
+	w.squash(3)
+	w.commit(data{w.web(): document("web", "a", "one", "b", "git")})
+	w.holds("web", data{"a": "two", "b": "git"})
+	w.settle()
+	w.take(v1alpha1.SideGit)
+	w.holds("web", data{"a": "one", "b": "git"})
+	w.reason(w.target, status.ReasonSucceeded)
+	assert.Len(t, w.host.Requests(), 3)
+}
+
+func TestProposalOfAMirrorCanBeDismissed(t *testing.T) {
+	t.Parallel()
+	w := newReviewed(t, v1alpha1.ClusterToGit, "GitHub")
+	w.start()
+	w.set("web", "a", "two")
+	w.proposed(1, "two")
+	w.host.SetState(1, "closed")
+	w.take(v1alpha1.SideGit)
+	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.EqualValues(c, 1, s.DriftCount) })
+	w.holds("web", data{"a": "two", "b": "one"})
+	w.set("web", "a", "three")
+	w.proposed(2, "three")
+}
+
+func TestProposalArchivesWhatGitOverrules(t *testing.T) {
+	t.Parallel()
+	w := newReviewed(t, v1alpha1.Both, "GitLab")
+	w.target.Spec.OnConflict = "PreferGit"
+	w.branch.Spec.CommitWindow.Duration = time.Second
+	w.start()
+	w.patch(w.configMap("web"), `{"data":{"a":"two","b":"two"}}`)
+	w.commit(data{w.web(): document("web", "a", "git", "b", "one")})
+	w.holds("web", data{"a": "git", "b": "two"})
+	w.proposed(1, "two")
+	w.settle()
+	assert.Contains(t, w.onProposal(w.web()), "a: git\n  b: two")
+	assert.Contains(t, w.git("log", "-p", proposalBranch), "+  a: two")
+}
+
+func TestProposalWaitsOutARateLimit(t *testing.T) {
+	t.Parallel()
+	w := newReviewed(t, v1alpha1.Both, "GitHub")
+	w.branch.Spec.CommitWindow.Duration = time.Hour
+	w.start()
+	w.host.Limit(5 * time.Second)
+	w.set("web", "a", "two")
+	request := w.submit("Raise a")
+	assert.Contains(t, w.reason(w.branch, "PullRequestFailed"), "rate limit")
+	w.finished(request)
+	assert.Equal(t, v1alpha1.Committed, request.Status.Outcome)
+	assert.Equal(t, w.repo.Tip(proposalBranch), request.Status.Commit)
+	w.proposed(1, "two")
+	w.reason(w.branch, status.ReasonSucceeded)
+}
+
+func TestProposalBranchIsGrantedAndClaimed(t *testing.T) {
+	t.Parallel()
+	w := newReviewed(t, v1alpha1.Both, "GitLab")
+	own := v1alpha1.Grantees{Namespaces: []v1alpha1.NamespaceName{v1alpha1.NamespaceName(w.branch.Namespace)}}
+	w.provider.Spec.AllowedGitBranches = []v1alpha1.BranchGrant{{Grantees: own, Branches: []string{"main"}}}
+	rival := w.branch.DeepCopy()
+	rival.Name, rival.Spec.Branch, rival.Spec.PullRequest = w.ns+"-rival", proposalBranch, nil
+	w.create(w.provider, w.branch, w.target)
+	assert.Contains(t, w.reason(w.branch, "BranchNotAllowed"), proposalBranch)
+
+	w.patch(w.provider, `{"spec":{"allowedGitBranches":null}}`)
+	w.reason(w.branch, status.ReasonSucceeded)
+	w.create(rival)
+	assert.Contains(t, w.reason(rival, "BranchConflict"), w.branch.Name)
+
+	w.set("web", "a", "two")
+	w.proposed(1, "two")
+	w.patch(w.branch, `{"spec":{"pullRequest":null}}`)
+	w.reason(rival, status.ReasonSucceeded)
+	w.mirrored("web", "a", "two")
+}

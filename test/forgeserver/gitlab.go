@@ -1,0 +1,52 @@
+package forgeserver
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// GitLab serves the project "group/subgroup/name".
+func GitLab(project string) *Server {
+	return start(gitLab{}, "/api/v4", "/projects/"+url.PathEscape(project)+"/merge_requests", http.MethodPut)
+}
+
+type gitLab struct{}
+
+func (gitLab) state(r *Request) string { return strings.Replace(r.State, "open", "opened", 1) }
+
+func (g gitLab) render(r *Request, url string) fields {
+	source := 1
+	if r.Fork {
+		source = 2
+	}
+	return fields{
+		"id": 9000 + r.Number, "iid": r.Number, "web_url": url, "title": r.Title, "description": r.Body, "state": g.state(r),
+		"source_branch": r.From, "target_branch": r.Into, "source_project_id": source, "target_project_id": 1,
+	}
+}
+
+func (g gitLab) matches(r *Request, query func(string) string) bool {
+	state := cmp.Or(query("state"), "all")
+	return (state == "all" || state == g.state(r)) && cmp.Or(query("source_branch"), r.From) == r.From && cmp.Or(query("target_branch"), r.Into) == r.Into
+}
+
+func (gitLab) change(r *Request, given map[string]string) {
+	r.From, r.Into = cmp.Or(r.From, given["source_branch"]), cmp.Or(given["target_branch"], r.Into)
+	r.Title, r.Body = cmp.Or(given["title"], r.Title), cmp.Or(given["description"], r.Body)
+	r.State = cmp.Or(map[string]string{"close": "closed", "reopen": "open"}[given["state_event"]], r.State)
+}
+
+func (gitLab) duplicate() (int, fields) {
+	return http.StatusConflict, fields{"message": []string{"there is one already"}}
+}
+
+func (gitLab) limited(h http.Header, until time.Time) (int, fields) {
+	h.Set("RateLimit-Remaining", "0")
+	h.Set("RateLimit-Reset", strconv.FormatInt(until.Unix()+1, 10))
+	h.Set("Retry-After", strconv.Itoa(int(time.Until(until).Seconds())+1))
+	return http.StatusTooManyRequests, fields{"message": "no calls are left"}
+}

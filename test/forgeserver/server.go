@@ -1,0 +1,187 @@
+// Package forgeserver serves the pull request APIs of GitHub and GitLab on loopback,
+// as their documentation describes them: authentication, paging and rate limits included.
+package forgeserver
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+)
+
+// pageSize is small, as a host may give fewer than were asked for.
+const pageSize = 2
+
+// Request is a pull request. State is open, closed or merged.
+type Request struct {
+	Number                         int
+	From, Into, Title, Body, State string
+	Fork                           bool
+}
+
+// Server is one repository on one host.
+type Server struct {
+	*httptest.Server
+	// APIURL is the root of the API, and Token what it accepts.
+	APIURL, Token string
+
+	dialect dialect
+	mux     *http.ServeMux
+
+	mu            sync.Mutex
+	requests      []*Request
+	calls, writes int
+	limitedUntil  time.Time
+}
+
+type fields = map[string]any
+
+type dialect interface {
+	render(r *Request, url string) fields
+	matches(r *Request, query func(string) string) bool
+	change(r *Request, given map[string]string)
+	duplicate() (int, fields)
+	limited(h http.Header, until time.Time) (int, fields)
+}
+
+func start(d dialect, root, collection, updateMethod string) *Server {
+	s := &Server{dialect: d, Token: rand.Text(), mux: http.NewServeMux()}
+	s.mux.HandleFunc("GET "+root+collection, s.list)
+	s.mux.HandleFunc("POST "+root+collection, s.create)
+	s.mux.HandleFunc("GET "+root+collection+"/{number}", s.one)
+	s.mux.HandleFunc(updateMethod+" "+root+collection+"/{number}", s.one)
+	s.Server = httptest.NewServer(http.HandlerFunc(s.serve))
+	s.APIURL = s.URL + root
+	return s
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.calls++
+	switch _, pattern := s.mux.Handler(r); {
+	case pattern != tokenRoute && r.Header.Get("Authorization") != "Bearer "+s.Token:
+		reply(w, http.StatusUnauthorized, fields{"message": "not accepted: " + r.Header.Get("Authorization")})
+	case time.Now().Before(s.limitedUntil):
+		code, body := s.dialect.limited(w.Header(), s.limitedUntil)
+		reply(w, code, body)
+	default:
+		if r.Method != http.MethodGet {
+			s.writes++
+		}
+		s.mux.ServeHTTP(w, r)
+	}
+}
+
+func reply[T fields | []fields](w http.ResponseWriter, code int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(body)
+}
+
+func (s *Server) render(r *Request) fields { return s.dialect.render(r, s.Link(r.Number)) }
+
+func (s *Server) list(w http.ResponseWriter, r *http.Request) {
+	query, found := r.URL.Query(), []fields{}
+	for _, request := range slices.Backward(s.requests) {
+		if s.dialect.matches(request, query.Get) {
+			found = append(found, s.render(request))
+		}
+	}
+	page, _ := strconv.Atoi(query.Get("page"))
+	page = max(page, 1)
+	link := func(page int, relation string) string {
+		q := maps.Clone(query)
+		q.Set("page", strconv.Itoa(page))
+		return fmt.Sprintf("<%s%s?%s>; rel=%q", s.URL, r.URL.EscapedPath(), q.Encode(), relation)
+	}
+	if page*pageSize < len(found) {
+		w.Header().Set("Link", link(1, "first")+", "+link(page+1, "next"))
+	}
+	reply(w, http.StatusOK, found[min((page-1)*pageSize, len(found)):min(page*pageSize, len(found))])
+}
+
+func (s *Server) read(r *http.Request, into *Request) bool {
+	var given map[string]string
+	if r.Header.Get("Content-Type") != "application/json" || json.NewDecoder(r.Body).Decode(&given) != nil {
+		return false
+	}
+	s.dialect.change(into, given)
+	return into.From != "" && into.Into != "" && into.Title != ""
+}
+
+func (s *Server) create(w http.ResponseWriter, r *http.Request) {
+	made := &Request{Number: len(s.requests) + 1, State: "open"}
+	switch {
+	case !s.read(r, made):
+		reply(w, http.StatusBadRequest, fields{"message": "a field is missing"})
+	case slices.ContainsFunc(s.requests, func(o *Request) bool {
+		return o.State == "open" && o.From == made.From && o.Into == made.Into && !o.Fork
+	}):
+		code, body := s.dialect.duplicate()
+		reply(w, code, body)
+	default:
+		s.requests = append(s.requests, made)
+		reply(w, http.StatusCreated, s.render(made))
+	}
+}
+
+func (s *Server) one(w http.ResponseWriter, r *http.Request) {
+	switch number, _ := strconv.Atoi(r.PathValue("number")); {
+	case number < 1 || number > len(s.requests):
+		reply(w, http.StatusNotFound, fields{"message": "Not Found"})
+	case r.Method != http.MethodGet && !s.read(r, s.requests[number-1]):
+		reply(w, http.StatusBadRequest, fields{"message": "a field is missing"})
+	default:
+		reply(w, http.StatusOK, s.render(s.requests[number-1]))
+	}
+}
+
+// Link returns the address of a request's page.
+func (s *Server) Link(number int) string { return s.URL + "/review/" + strconv.Itoa(number) }
+
+// Add stores a person's request, and returns its number.
+func (s *Server) Add(r Request) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r.Number = len(s.requests) + 1
+	s.requests = append(s.requests, &r)
+	return r.Number
+}
+
+// Requests returns all requests, oldest first.
+func (s *Server) Requests() (all []Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.requests {
+		all = append(all, *r)
+	}
+	return all
+}
+
+// SetState is a person's merge, close or reopening. It moves no branch.
+func (s *Server) SetState(number int, state string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests[number-1].State = state
+}
+
+// Limit refuses every call for a while.
+func (s *Server) Limit(d time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.limitedUntil = time.Now().Add(d)
+}
+
+// Counts returns the number of calls, and of the writes among those that were let in.
+func (s *Server) Counts() (calls, writes int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.calls, s.writes
+}
