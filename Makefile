@@ -1,8 +1,11 @@
 PROGRAMS := go run ./test/cmd/programs
 CONTROLLER_GEN := go tool -modfile=test/tools/generate/go.mod controller-gen
 TEST_FLAGS ?=
+SEED ?= 1
+FAULTS ?= 1000
+FUZZTIME ?= 1m
 
-.PHONY: build test test-full demo bench generate rbac install.yaml cilium-options lint servers
+.PHONY: build soak fuzz test test-full demo bench generate rbac install.yaml cilium-options lint servers
 
 build: ## Build bin/backflow.
 	go build -o bin/backflow ./cmd/backflow
@@ -17,6 +20,15 @@ test-full: servers ## Run the tests that need further programs.
 	@$(PROGRAMS) gitea sops >/dev/null
 	go test -timeout 30m -tags full $(TEST_FLAGS) ./test/full/...
 	go -C test/cilium test -timeout 30m $(TEST_FLAGS) ./...
+
+soak: servers ## Edit both sides under FAULTS faults drawn from SEED, and check that nothing is lost.
+	go test ./test/soak -v -count 1 -timeout 0 -run TestSoak -seed $(SEED) -faults $(FAULTS) -branches 6 -quiet 20s
+
+fuzz: ## Run each fuzz target for FUZZTIME.
+	@git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's/:func / /' | while read -r file target; do \
+		echo "$$file $$target"; \
+		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $(TEST_FLAGS) || exit; \
+	done
 
 generate: ## Rewrite the generated files.
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=charts/backflow/crds

@@ -49,6 +49,11 @@ func StartCluster(crdPaths ...string) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{dir: dir, kubectl: kubectl, Kubeconfig: filepath.Join(dir, "kubeconfig")}
+	// With a folder of its own, the API server keeps its certificates across a restart.
+	certificates := filepath.Join(dir, "certificates")
+	if err := os.Mkdir(certificates, 0o700); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
 	c.env = &envtest.Environment{
 		// Never the user's own cluster, whatever USE_EXISTING_CLUSTER says.
 		UseExistingCluster:       new(false),
@@ -56,7 +61,7 @@ func StartCluster(crdPaths ...string) (*Cluster, error) {
 		ControlPlaneStartTimeout: 3 * time.Minute,
 		ControlPlaneStopTimeout:  time.Minute,
 		ControlPlane: envtest.ControlPlane{
-			APIServer:   &envtest.APIServer{Path: apiserver},
+			APIServer:   &envtest.APIServer{Path: apiserver, CertDir: certificates},
 			Etcd:        &envtest.Etcd{Path: etcd},
 			KubectlPath: kubectl,
 		},
@@ -82,6 +87,15 @@ func StartCluster(crdPaths ...string) (*Cluster, error) {
 // Stop ends the servers and removes their files.
 func (c *Cluster) Stop() error {
 	return errors.Join(c.env.Stop(), os.RemoveAll(c.dir))
+}
+
+// RestartAPIServer stops the API server and starts it again, at the same address and on the same etcd.
+func (c *Cluster) RestartAPIServer() error {
+	server := c.env.ControlPlane.APIServer
+	if err := server.Stop(); err != nil {
+		return err
+	}
+	return server.Start()
 }
 
 // InstallCRDs installs the CRDs in the given files or folders, and waits until they are served.

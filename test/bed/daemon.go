@@ -67,6 +67,16 @@ func (d *Daemon) Log() string {
 	return string(out)
 }
 
+// Exited reports whether the process has ended.
+func (d *Daemon) Exited() bool {
+	select {
+	case <-d.exited:
+		return true
+	default:
+		return false
+	}
+}
+
 // Stop sends SIGTERM and waits for a clean exit.
 func (d *Daemon) Stop() error {
 	_ = d.cmd.Process.Signal(syscall.SIGTERM)

@@ -56,6 +56,17 @@ func (r *Repo) Revoke() { r.setRevoked(true) }
 // Restore undoes Revoke.
 func (r *Repo) Restore() { r.setRevoked(false) }
 
+// Rotate replaces the repository's credentials with new ones. Do not call it while reading a Secret's data.
+func (r *Repo) Rotate() error {
+	credentials, err := r.server.keys.newCredentials()
+	if err == nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.credentials = credentials
+	}
+	return err
+}
+
 func (r *Repo) setRevoked(revoked bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

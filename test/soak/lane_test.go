@@ -1,0 +1,154 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/backflow-dev/backflow/test/bed"
+	"github.com/backflow-dev/backflow/test/gitserver"
+)
+
+const branch = "main"
+
+// lane is one repository and one namespace, with a record of what people did to them.
+type lane struct {
+	site   *site
+	name   string
+	repo   *gitserver.Repo
+	ssh    bool
+	random *rand.Rand
+
+	objects []*object
+	// serial makes every name and value unique.
+	serial int
+	// notes is the content of the rival's file.
+	notes string
+	// roots are the commits with which a person began the branch, the first time and at each rewrite.
+	roots []string
+	// checked is the tip at the last check.
+	checked string
+	// rewritten is set from a rewrite until the next check.
+	rewritten bool
+}
+
+const connection = `
+apiVersion: backflow.dev/v1alpha1
+kind: GitProvider
+metadata: {name: %[1]s}
+spec: {url: %[2]q, secretRef: {name: %[1]s}}
+---
+apiVersion: backflow.dev/v1alpha1
+kind: GitBranch
+metadata: {name: %[1]s}
+spec: {gitProviderRef: {name: %[1]s}, branch: main, commitWindow: %[3]s, interval: 500ms}
+---
+apiVersion: backflow.dev/v1alpha1
+kind: GitTarget
+metadata: {name: %[1]s}
+spec:
+  gitBranchRef: {name: %[1]s}
+  path: live
+  direction: Both
+  namespaces: [%[1]s]
+  maxDeletions: 1000
+  resources:
+    - {apiGroups: ["", %[1]s.example.com], resources: [configmaps, widgets]}
+`
+
+const widgetCRD = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.%[1]s.example.com}
+spec:
+  group: %[1]s.example.com
+  scope: Namespaced
+  names: {kind: Widget, plural: widgets}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties: {data: {type: object, additionalProperties: {type: string}}}
+`
+
+func newLane(ctx context.Context, s *site, number int) (*lane, error) {
+	l := &lane{site: s, name: fmt.Sprintf("lane%d", number), ssh: number%2 == 1, random: rand.New(rand.NewPCG(*seed, uint64(number)+1))}
+	var err error
+	if l.repo, err = s.Git.NewRepo(l.name); err != nil {
+		return nil, err
+	}
+	if _, err := l.repo.Git("config", "core.logAllRefUpdates", "always"); err != nil {
+		return nil, err
+	}
+	if err := l.writeNotes(); err != nil {
+		return nil, err
+	}
+	l.checked = l.repo.Tip(branch)
+	l.roots = []string{l.checked}
+	url, window := l.repo.HTTPSURL(), time.Duration(number%3)*50*time.Millisecond
+	if l.ssh {
+		url = l.repo.SSHURL()
+	}
+	return l, errors.Join(
+		s.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: l.name}}),
+		s.Client.Create(ctx, l.secret()),
+		l.kubectl(ctx, l.crd()+"---"+fmt.Sprintf(connection, l.name, url, window), "apply", "-n", bed.DaemonNamespace, "-f", "-"),
+		l.create(ctx, inGit, widgets), l.create(ctx, inGit, widgets),
+		l.create(ctx, inGit, configMaps), l.create(ctx, inGit, configMaps),
+		l.create(ctx, inCluster, configMaps), l.create(ctx, inCluster, configMaps),
+	)
+}
+
+func (l *lane) crd() string { return fmt.Sprintf(widgetCRD, l.name) }
+
+func (l *lane) secret() *corev1.Secret {
+	data := l.repo.BasicSecret(gitserver.ReadWrite)
+	if l.ssh {
+		data = l.repo.SSHSecret(gitserver.ReadWrite)
+	}
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: bed.DaemonNamespace, Name: l.name}, Data: data}
+}
+
+// kubectl outlasts a restart of the API server.
+func (l *lane) kubectl(ctx context.Context, stdin string, args ...string) error {
+	return retry(ctx, func() error {
+		_, err := l.site.Kubectl(stdin, args...)
+		return err
+	})
+}
+
+func (l *lane) next() string {
+	l.serial++
+	return fmt.Sprintf("v%d", l.serial)
+}
+
+// run causes n faults, with edits before and during each.
+func (l *lane) run(ctx context.Context, n int, rewrite bool) error {
+	rewriteAt, crdAt := l.random.IntN(n), l.random.IntN(n)
+	for i := range n {
+		f := frequentFaults[l.random.IntN(len(frequentFaults))]
+		if rewrite && (i == rewriteAt || l.random.IntN(10) == 0) {
+			f = fault{"rewritten branch", rewriteBranch}
+		} else if i == crdAt {
+			f = fault{"CRD removed", removeCRD}
+		}
+		if err := l.editAtRandom(ctx); err != nil {
+			return fmt.Errorf("%s: %w", l.name, err)
+		}
+		pause(ctx, upTo(l.random, 800*time.Millisecond))
+		met, err := f.cause(ctx, l)
+		if err != nil {
+			return fmt.Errorf("%s: %s: %w", l.name, f.name, err)
+		}
+		l.site.tally.fault(f.name, met)
+	}
+	return nil
+}
