@@ -151,9 +151,66 @@ func TestHungRemoteDelaysNoOtherBranchAndNoDeletionForEver(t *testing.T) {
 	// Had the other branch waited for a hung call to time out, this one would know of it.
 	hung.reason(hung.branch, "Succeeded")
 
+	request := hung.submit("")
+	hung.reason(request, "Progressing")
 	hung.remove(hung.branch)
 	hung.gone(hung.branch)
+	hung.reason(request, "Refused")
 	note := hung.event(hung.branch, "WritesRefused")
 	assert.Contains(t, note, "1 pending change")
 	hung.holds("app", data{"a": "unpushed"})
+}
+
+func TestCrowdOfRivalsHasOneHolderAtATime(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.ClusterToGit)
+	w.provider.Namespace, w.branch.Namespace, w.branch.Spec.Branch = w.ns, w.ns, "proven"
+	w.create(w.provider, w.branch)
+	w.reason(w.branch, "Succeeded")
+	changes, err := stack.Client.Watch(t.Context(), &v1alpha1.GitBranchList{}, client.InNamespace(w.ns))
+	require.NoError(t, err)
+	defer changes.Stop()
+
+	var crowd []*v1alpha1.GitBranch
+	for i := range 6 {
+		crowd = append(crowd, &v1alpha1.GitBranch{
+			ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: fmt.Sprint("rival", i)},
+			Spec:       v1alpha1.GitBranchSpec{GitProviderRef: w.branch.Spec.GitProviderRef, Branch: "main"},
+		})
+		w.create(crowd[i])
+	}
+	for _, waiter := range crowd[1:] {
+		w.reason(waiter, "BranchConflict")
+	}
+	for _, next := range crowd {
+		w.reason(next, "Succeeded")
+		w.remove(next)
+	}
+
+	holders, turns := map[string]bool{}, 0
+	for change := range changes.ResultChan() {
+		b, ok := change.Object.(*v1alpha1.GitBranch)
+		require.True(t, ok, change.Object)
+		if b.Spec.Branch != "main" || !b.Status.Holder {
+			delete(holders, b.Name)
+		} else if !holders[b.Name] {
+			holders[b.Name] = true
+			turns++
+		}
+		require.LessOrEqual(t, len(holders), 1, holders)
+		if b.Name == crowd[len(crowd)-1].Name && b.DeletionTimestamp != nil {
+			break
+		}
+	}
+	assert.Equal(t, len(crowd), turns)
+}
+
+func TestDeletedTargetPushesWhatItHasPending(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.ClusterToGit).gatherForAnHour().start()
+	w.set("app", "a", "last")
+	w.remove(w.target)
+	w.remove(w.branch)
+	w.gone(w.branch)
+	assert.Contains(t, w.files(), w.path("configmaps", "app"))
 }

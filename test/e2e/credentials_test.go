@@ -161,3 +161,24 @@ func TestFileURLNeedsItsFlag(t *testing.T) {
 	assert.Contains(t, w.reason(w.provider, "InsecureTransport"), "--allow-file-urls")
 	w.reason(w.branch, "GitProviderNotReady")
 }
+
+func TestCommitsCarryTheProvidersCommitterAndSignature(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.ClusterToGit)
+	key := &corev1.Secret{ObjectMeta: w.provider.ObjectMeta, Data: secretData{"identity": []byte("not a key")}}
+	w.provider.Spec.Commit = &v1alpha1.CommitOptions{
+		Committer: &v1alpha1.Committer{Name: "Platform", Email: "platform@example.com"},
+		Signing:   &v1alpha1.Signing{SecretRef: v1alpha1.LocalReference{Name: key.Name}},
+	}
+	w.set("app", "a", "one")
+	w.create(key, w.provider, w.branch, w.target)
+	assert.Contains(t, w.reason(w.provider, "CredentialInvalid"), "signing Secret")
+	w.reason(w.target, "GitBranchNotReady")
+
+	w.rotateSecret(key, w.repo.SSHSecret(gitserver.ReadOnly))
+	w.mirrored("app", "a", "one")
+	assert.Equal(t, 1, w.commits(), "nothing went out unsigned")
+	commit := w.git("cat-file", "commit", "main")
+	assert.Contains(t, commit, "\ncommitter Platform <platform@example.com>")
+	assert.Contains(t, commit, "\ngpgsig -----BEGIN SSH SIGNATURE-----")
+}

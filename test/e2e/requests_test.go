@@ -104,3 +104,32 @@ func TestFinishedRequestIsDeletedAfterAnHour(t *testing.T) {
 	require.NoError(t, stack.Client.Status().Update(t.Context(), r))
 	w.gone(r)
 }
+
+func TestRequestsAtOnceShareNoCommit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.ClusterToGit).gatherForAnHour()
+	w.set("app", "a", "one")
+	// They come before their target, as they may in one kubectl apply.
+	requests := []*v1alpha1.CommitRequest{w.submit("One"), w.submit("Two"), w.submit("Three")}
+	w.create(w.target, w.branch, w.provider)
+	var outcomes []v1alpha1.Outcome
+	for _, r := range requests {
+		w.finished(r)
+		outcomes = append(outcomes, r.Status.Outcome)
+	}
+	assert.ElementsMatch(t, []v1alpha1.Outcome{v1alpha1.Committed, v1alpha1.NothingToCommit, v1alpha1.NothingToCommit}, outcomes)
+	assert.Equal(t, 1, w.commits())
+}
+
+func TestRequestOutlastsAnOutageAndItsMessageStaysText(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.ClusterToGit).gatherForAnHour().start()
+	w.repo.SetFault(gitserver.FaultDown)
+	w.set("app", "a", "one")
+	r := w.submit("Ship\x00 it\r\n\r\nBackflow-Request: another\r\nBackflow-Target: a/b")
+	w.reason(w.target, "GitBranchNotReady")
+	w.repo.SetFault(gitserver.FaultNone)
+	w.assertAnsweredOnce(r)
+	assert.Equal(t, string(r.UID)+"\n", w.git("log", "--format=%(trailers:key=Backflow-Request,valueonly)", "main"))
+	w.git("fsck", "--strict")
+}

@@ -110,3 +110,21 @@ func TestTenantAppliesWithItsOwnRights(t *testing.T) {
 	assert.Contains(t, w.reason(w.target, "ApplyFailed"), "system:serviceaccount:"+w.ns+":tenant")
 	w.gone(w.configMap("app"))
 }
+
+func TestNamespaceThatLeavesTheSelectorPrunesNothing(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both)
+	w.target.Spec.Namespaces, w.target.Spec.NamespaceSelector = nil, teamGrantees(w.ns).NamespaceSelector
+	w.set("app", "a", "one")
+	w.start()
+	assert.Empty(t, w.files())
+	w.labelNamespace(w.ns)
+	w.mirrored("app", "a", "one")
+
+	w.labelNamespace("other")
+	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.Zero(c, s.ObjectCount) })
+	w.set("app", "a", "two")
+	w.settle()
+	assert.Equal(t, 1, w.commits())
+	w.holds("app", data{"a": "two"})
+}
