@@ -2,9 +2,14 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,12 +23,21 @@ import (
 )
 
 // rivalBranch creates a GitBranch for the world's branch, through a provider with another URL.
-func (w *world) rivalBranch(suffix, url string) *v1alpha1.GitBranch {
+func (w *world) rivalBranch(suffix, spelling string) *v1alpha1.GitBranch {
 	w.Helper()
 	own := metav1.ObjectMeta{Namespace: w.branch.Namespace, Name: w.ns + "-" + suffix}
 	branch := &v1alpha1.GitBranch{ObjectMeta: own, Spec: v1alpha1.GitBranchSpec{GitProviderRef: v1alpha1.Reference{Name: own.Name}, Branch: w.branch.Spec.Branch}}
-	w.create(&v1alpha1.GitProvider{ObjectMeta: own, Spec: v1alpha1.GitProviderSpec{URL: url}}, branch)
+	w.create(&v1alpha1.GitProvider{ObjectMeta: own, Spec: v1alpha1.GitProviderSpec{URL: spelling}}, branch)
 	return branch
+}
+
+// branchSays waits until one of a GitBranch's conditions has the text.
+func (w *world) branchSays(b *v1alpha1.GitBranch, text string) {
+	w.Helper()
+	w.eventually(func(c *assert.CollectT) {
+		require.NoError(c, stack.Client.Get(w.Context(), client.ObjectKeyFromObject(b), b))
+		assert.Contains(c, fmt.Sprint(b.Status.Conditions), text)
+	})
 }
 
 // gatherForAnHour keeps changes pending until something flushes them.
@@ -156,8 +170,7 @@ func TestHungRemoteDelaysNoOtherBranchAndNoDeletionForEver(t *testing.T) {
 	hung.remove(hung.branch)
 	hung.gone(hung.branch)
 	hung.reason(request, "Refused")
-	note := hung.event(hung.branch, "WritesRefused")
-	assert.Contains(t, note, "1 pending change")
+	assert.Regexp(t, "^1 pending change.*did not answer", hung.event(hung.branch, "WritesRefused"))
 	hung.holds("app", data{"a": "unpushed"})
 }
 
@@ -213,4 +226,41 @@ func TestDeletedTargetPushesWhatItHasPending(t *testing.T) {
 	w.remove(w.branch)
 	w.gone(w.branch)
 	assert.Contains(t, w.files(), w.path("configmaps", "app"))
+}
+
+func TestOldestWaiterGoesFirstAfterARestartThoughItsProofIsSlower(t *testing.T) {
+	w := newWorld(t, v1alpha1.ClusterToGit)
+	origin, err := url.Parse(w.repo.HTTPURL())
+	require.NoError(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: origin.Scheme, Host: origin.Host})
+	var slow sync.RWMutex
+	front := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if !strings.Contains(r.URL.Path, ".git") {
+			slow.RLock()
+			defer slow.RUnlock()
+		}
+		proxy.ServeHTTP(out, r)
+	}))
+	t.Cleanup(front.Close)
+	holder := w.rivalBranch("holder", front.URL+origin.Path)
+	w.reason(holder, "Succeeded")
+	older := w.rivalBranch("z", front.URL+"/"+w.ns)
+	w.reason(older, "BranchConflict")
+	// Creation times count in seconds.
+	w.eventually(func(c *assert.CollectT) { assert.Greater(c, time.Since(older.CreationTimestamp.Time), time.Second) })
+	newer := w.rivalBranch("a", front.URL+origin.Path)
+	w.reason(newer, "BranchConflict")
+
+	restart := w.stopDaemon()
+	w.remove(holder)
+	slow.Lock()
+	release := sync.OnceFunc(slow.Unlock)
+	defer release()
+	restart()
+	w.gone(holder)
+	w.patch(newer, `{"spec":{"interval":"2m"}}`)
+	w.branchSays(newer, "waiting for an older GitBranch")
+	release()
+	w.reason(older, "Succeeded")
+	w.branchSays(newer, older.Name+" holds")
 }

@@ -182,3 +182,16 @@ func TestCommitsCarryTheProvidersCommitterAndSignature(t *testing.T) {
 	assert.Contains(t, commit, "\ncommitter Platform <platform@example.com>")
 	assert.Contains(t, commit, "\ngpgsig -----BEGIN SSH SIGNATURE-----")
 }
+
+func TestPlainHTTPNeedsItsFlag(t *testing.T) {
+	w := newWorld(t, v1alpha1.ClusterToGit)
+	w.stopDaemon()
+	strict, err := stack.StartDaemon(stack.Binary)
+	require.NoError(t, err)
+	defer strict.Kill()
+	w.useCredential(w.repo.HTTPURL(), w.repo.BasicSecret(gitserver.ReadWrite))
+	w.create(w.provider, w.branch)
+	assert.Contains(t, w.reason(w.provider, "InsecureTransport"), "--allow-insecure-http")
+	w.reason(w.branch, "GitProviderNotReady")
+	assert.Zero(t, w.repo.Counts().All)
+}

@@ -36,7 +36,7 @@ func TestBranchWithoutAGrantNeverReachesTheRemote(t *testing.T) {
 	w.patch(w.branch, `{"spec":{"parentBranch":"release"}}`)
 	w.reason(w.branch, "BranchNotAllowed")
 	w.patch(w.provider, `{"spec":{"allowedGitBranches":[{"namespaces":[%q],"branches":["main"]}]}}`, w.ns)
-	w.eventually(func(c *assert.CollectT) { assert.Contains(c, w.reason(w.branch, "BranchNotAllowed"), "not release") })
+	w.branchSays(w.branch, "not release")
 	assert.Zero(t, w.repo.Counts().All)
 	assert.Empty(t, w.branch.Finalizers)
 

@@ -74,12 +74,13 @@ func TestOnlyAnAuthenticNoticeCausesAFetch(t *testing.T) {
 func TestBurstOfNoticesIsCoalescedAndItsLastOneCounts(t *testing.T) {
 	t.Parallel()
 	w, _ := noticeWorld(t)
-	before := w.repo.Counts().All
+	before, began := w.repo.Counts().All, time.Now()
 	for range 200 {
 		require.Contains(t, w.sendNotice(w.provider.Name, "first"), "200")
 	}
 	w.commit(data{"live/app.yaml": document("app", "a", "one")})
 	w.sendNotice(w.provider.Name, "first")
 	w.holds("app", data{"a": "one"})
-	assert.Less(t, w.repo.Counts().All-before, 40, "requests to the remote, for 201 notices")
+	requests := w.repo.Counts().All - before
+	assert.LessOrEqual(t, requests, int(time.Since(began)/(250*time.Millisecond))+3, "one listing per gap, and one transfer")
 }

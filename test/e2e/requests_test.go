@@ -109,9 +109,11 @@ func TestRequestsAtOnceShareNoCommit(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, v1alpha1.ClusterToGit).gatherForAnHour()
 	w.set("app", "a", "one")
+	w.create(w.provider, w.branch)
+	w.reason(w.branch, "Succeeded")
 	// They come before their target, as they may in one kubectl apply.
 	requests := []*v1alpha1.CommitRequest{w.submit("One"), w.submit("Two"), w.submit("Three")}
-	w.create(w.target, w.branch, w.provider)
+	w.create(w.target)
 	var outcomes []v1alpha1.Outcome
 	for _, r := range requests {
 		w.finished(r)

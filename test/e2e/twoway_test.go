@@ -197,7 +197,9 @@ func (w *world) suspended(changes func()) {
 	w.patch(w.target, `{"spec":{"suspend":true}}`)
 	w.reason(w.target, "Suspended")
 	changes()
-	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.Equal(c, w.repo.Tip("main"), s.SyncedCommit) })
+	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) {
+		assert.Equal(c, w.repo.Tip("main"), s.SyncedCommit)
+	})
 	w.patch(w.target, `{"spec":{"suspend":false}}`)
 }
 
