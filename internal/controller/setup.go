@@ -17,6 +17,7 @@ import (
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/claims"
 	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/authors"
 	"github.com/backflow-dev/backflow/internal/base"
 	"github.com/backflow-dev/backflow/internal/status"
 	"github.com/backflow-dev/backflow/internal/syncer"
@@ -40,6 +41,8 @@ type Options struct {
 	// Namespace is the daemon's own.
 	Namespace string
 	Policy    git.Policy
+	// Authors is nil while admission is off.
+	Authors *authors.Webhook
 }
 
 // Git is what the reconcilers of the Git kinds share.
@@ -58,7 +61,9 @@ type Git struct {
 	workers  *workers
 	results  *results
 	sweeper  *chore
-	notices  bursts
+
+	authorship authorship
+	notices    bursts
 
 	wakeBranch, wakeTarget, wakeRequest *waker
 }
@@ -85,6 +90,7 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) (*Git, error) {
 	g.accesses, g.sweeper = newAccesses(g), newChore(time.Hour, g.sweep)
 	return g, errors.Join(
 		setupProviders(mgr, g), setupBranches(mgr, g), setupTargets(mgr, g), setupRequests(mgr, g), setupDiscovery(mgr, g),
+		setupAuthorship(mgr, g),
 		mgr.Add(manager.RunnableFunc(func(leading context.Context) error {
 			<-leading.Done()
 			g.workers.stopAll(ctx.Err() != nil)

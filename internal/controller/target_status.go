@@ -40,6 +40,7 @@ func (g *Git) sync(ctx context.Context, t *v1alpha1.GitTarget, b *v1alpha1.GitBr
 		w.SetTarget(config)
 		state = w.TargetState(t.UID)
 	}
+	g.setAuthorship(t, state.Notes)
 	current := state.Generation == t.Generation
 	if current {
 		if config.Resolution != "" && state.Answered == config.Resolution {

@@ -40,6 +40,8 @@ type Options struct {
 
 	MetricsAddress, ProbeAddress, ReceiverAddress string
 
+	AdmissionAddress, AdmissionURL, AdmissionService string
+
 	AllowInsecureHTTP, AllowFileURLs bool
 
 	PassthroughConfig                 string

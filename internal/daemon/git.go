@@ -15,7 +15,12 @@ import (
 )
 
 func (d *daemon) setupGit(ctx context.Context) error {
+	webhook, err := d.setupAdmission(ctx)
+	if err != nil {
+		return err
+	}
 	g, err := controller.Setup(ctx, d.mgr, controller.Options{
+		Authors:   webhook,
 		Namespace: d.Namespace,
 		Policy:    git.Policy{AllowInsecureHTTP: d.AllowInsecureHTTP, AllowFileURLs: d.AllowFileURLs},
 	})

@@ -26,6 +26,8 @@ type work struct {
 	ahead bool
 	// closedURL links the closed pull request for which the object is held.
 	closedURL string
+	// credit is set when the work is staged.
+	credit credit
 }
 
 // examine decides about one object. It returns the work if that is a write to the cluster.

@@ -8,6 +8,7 @@ import (
 	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/manifest"
 	"github.com/backflow-dev/backflow/internal/plan"
+	"github.com/backflow-dev/backflow/internal/watch"
 )
 
 // The trailers on backflow's commits.
@@ -20,6 +21,9 @@ const (
 	// trailerTree tells our commit from a squash, amend or cherry-pick that copied its message.
 	trailerTree    = "Backflow-Tree"
 	trailerManager = "Backflow-Field-Manager"
+	// trailerUser gives the name that the API server knows a person by. Others they may have chosen.
+	trailerUser     = "Backflow-User"
+	trailerCoAuthor = "Co-authored-by"
 )
 
 const maxBodyLines = 50
@@ -63,14 +67,16 @@ func (w *work) describe() description {
 }
 
 func (w *work) describeChange(from, to manifest.Content) description {
-	read := func(c manifest.Content) manifest.Object {
-		if c == "" {
-			return nil
-		}
-		return manifest.Mask(w.Schema.Normalize(c.Object()), w.in.Masked)
-	}
-	subject, details := w.Schema.Describe(read(from), read(to))
+	subject, details := w.Schema.Describe(w.visible(from), w.visible(to))
 	return description{subject, details}
+}
+
+// visible returns the fields that the target syncs.
+func (w *work) visible(c manifest.Content) manifest.Object {
+	if c == "" {
+		return nil
+	}
+	return manifest.Mask(w.Schema.Normalize(c.Object()), w.in.Masked)
 }
 
 // verb names the action in status.
@@ -88,14 +94,14 @@ func (w *work) verb() string {
 }
 
 func (s Style) archive(works []*work) git.CommitInfo {
-	return s.commit(works, func(w *work) description { return w.describeChange(w.in.Git, w.Archive) })
+	info := s.commit(works, func(w *work) description { return w.describeChange(w.in.Git, w.Archive) })
+	attribute(&info, works, func(w *work) credit { return w.credit })
+	return info
 }
 
 func (s Style) message(works []*work) git.CommitInfo {
 	info := s.commit(works, (*work).describe)
-	if s.Request != "" {
-		info.Trailers = append(info.Trailers, git.Trailer{Key: TrailerRequest, Value: s.Request})
-	}
+	attribute(&info, works, (*work).keptCredit)
 	if message := strings.TrimSpace(s.Message); message != "" {
 		subject, body, _ := strings.Cut(message, "\n")
 		info.Subject, info.Body = s.SubjectPrefix+strings.TrimSpace(subject), strings.TrimSpace(body)
@@ -162,6 +168,40 @@ func summary(works []*work) string {
 		subject += ": " + strings.Join(parts, ", ")
 	}
 	return subject
+}
+
+// keptCredit is empty if the cluster's version is only archived, as its authors did not restore Git's.
+func (w *work) keptCredit() credit {
+	if w.Archive != "" {
+		return credit{}
+	}
+	return w.credit
+}
+
+// attribute names an author only if every change is theirs, and everyone else as co-authors.
+func attribute(info *git.CommitInfo, works []*work, creditOf func(*work) credit) {
+	author := creditOf(works[0]).author
+	var people []watch.Author
+	for _, w := range works {
+		c := creditOf(w)
+		if c.author != author {
+			author = watch.Author{}
+		}
+		for _, p := range c.people {
+			if len(people) < maxAuthors && !slices.Contains(people, p) {
+				people = append(people, p)
+			}
+		}
+	}
+	if author != (watch.Author{}) {
+		info.Author = git.Person{Name: author.Name, Email: author.Email}
+	}
+	for _, p := range people {
+		if p != author {
+			info.Trailers = append(info.Trailers, git.Trailer{Key: trailerCoAuthor, Value: p.Name + " <" + p.Email + ">"})
+		}
+		info.Trailers = append(info.Trailers, git.Trailer{Key: trailerUser, Value: p.User})
+	}
 }
 
 func managers(works []*work) []git.Trailer {

@@ -41,6 +41,7 @@ func (t *Target) Pass(ctx context.Context, history History, head *git.Snapshot) 
 	if len(t.pending) == 0 {
 		t.pendingSince = time.Time{}
 	}
+	t.forgetSettled()
 	t.scheduleRetry()
 	return nil
 }

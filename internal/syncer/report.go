@@ -80,6 +80,7 @@ type Report struct {
 	Synced bool
 	// Answered is the resolve annotation that has been acted on, and can go.
 	Answered string
+	Notes    NoteState
 }
 
 // Report describes the target.
@@ -113,7 +114,7 @@ func (t *Target) Report() Report {
 	if t.proposals != nil {
 		t.proposals.report(&s)
 	}
-	return Report{Generation: t.Generation, Status: s, Synced: t.synced, Answered: t.answered()}
+	return Report{Generation: t.Generation, Status: s, Synced: t.synced, Answered: t.answered(), Notes: t.notes}
 }
 
 func (t *Target) count(s *v1alpha1.SyncStatus) {

@@ -9,10 +9,14 @@ import (
 	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/folder"
 	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/watch"
 )
 
 // Only one push in doubt can land, and the older it is the less likely.
 const maxInDoubt = 4
+
+// The changes of further authors in one window share a commit, which names them as co-authors.
+const maxAuthors = 50
 
 // Batch is a target's share of one push.
 type Batch struct {
@@ -44,32 +48,24 @@ func (t *Target) Stage(ctx context.Context, onto *git.Snapshot, style Style) (*g
 	if len(t.pending) == 0 {
 		return onto, nil, nil
 	}
-	archive, draft := t.folder.Draft(), t.folder.Draft()
-	batch := &Batch{Since: t.pendingSince}
-	var archived []*work
-	for _, key := range slices.SortedFunc(maps.Keys(t.pending), manifest.Key.Compare) {
-		w := t.pending[key]
-		if w.Archive != "" && !t.draft(archive, w, w.Archive) || !t.draft(draft, w, w.Want) {
-			continue
-		}
-		if batch.works = append(batch.works, w); w.Archive != "" {
-			archived = append(archived, w)
-		}
+	commits, err := t.draftCommits(style)
+	if err != nil {
+		return nil, nil, err
 	}
-	if len(batch.works) == 0 {
+	if len(commits) == 0 {
 		t.pendingSince = time.Time{}
 		t.scheduleRetry()
 		return onto, nil, nil
 	}
-	tip, err := onto, draft.Undo(archive)
-	if err == nil && len(archived) > 0 {
-		tip, err = t.seal(tip, archive, style.archive(archived))
-	}
-	if err == nil {
-		tip, err = t.seal(tip, draft, style.message(batch.works))
-	}
-	if err != nil {
-		return nil, nil, err
+	tip, batch := onto, &Batch{Since: t.pendingSince}
+	for i, c := range commits {
+		if style.Request != "" && i == len(commits)-1 {
+			c.info.Trailers = append(c.info.Trailers, git.Trailer{Key: TrailerRequest, Value: style.Request})
+		}
+		if tip, err = t.seal(tip, c.changes, c.info); err != nil {
+			return nil, nil, err
+		}
+		batch.works = append(batch.works, c.works...)
 	}
 	batch.Commit = tip.Commit()
 	if t.proposals != nil {
@@ -87,6 +83,55 @@ func (t *Target) Stage(ctx context.Context, onto *git.Snapshot, style Style) (*g
 	return tip, batch, nil
 }
 
+// drafted is a commit before it is sealed. Its changes include those of the commits before it.
+type drafted struct {
+	changes []git.Change
+	info    git.CommitInfo
+	works   []*work
+}
+
+// draftCommits returns a commit for each author, after one for the versions that are only archived.
+func (t *Target) draftCommits(style Style) ([]drafted, error) {
+	var commits []drafted
+	archive, draft := t.folder.Draft(), t.folder.Draft()
+	for _, group := range t.pendingByAuthor() {
+		var works, archived []*work
+		for _, w := range group {
+			if w.Archive != "" && !t.draft(archive, w, w.Archive) || !t.draft(draft, w, w.Want) {
+				continue
+			}
+			if works = append(works, w); w.Archive != "" {
+				archived = append(archived, w)
+			}
+		}
+		if len(archived) > 0 {
+			if err := draft.Undo(archive); err != nil {
+				return nil, err
+			}
+			commits = append(commits, drafted{changes: archive.Changes(), info: style.archive(archived)})
+		}
+		if len(works) > 0 {
+			commits = append(commits, drafted{changes: draft.Changes(), info: style.message(works), works: works})
+		}
+	}
+	return commits, nil
+}
+
+// pendingByAuthor puts first what is no one's, which includes every restoring of Git's version.
+func (t *Target) pendingByAuthor() [][]*work {
+	groups, places := [][]*work{nil}, map[watch.Author]int{{}: 0}
+	for _, key := range slices.SortedFunc(maps.Keys(t.pending), manifest.Key.Compare) {
+		w := t.pending[key]
+		w.credit = t.creditOf(w)
+		author := w.keptCredit().author
+		if _, known := places[author]; !known && len(groups) <= maxAuthors {
+			places[author], groups = len(groups), append(groups, nil)
+		}
+		groups[places[author]] = append(groups[places[author]], w)
+	}
+	return groups
+}
+
 func (t *Target) draft(d *folder.Draft, w *work, want manifest.Content) bool {
 	path, err := d.Put(w.Key, w.Resource.Plural, want)
 	if path != "" {
@@ -99,8 +144,8 @@ func (t *Target) draft(d *folder.Draft, w *work, want manifest.Content) bool {
 	return err == nil
 }
 
-func (t *Target) seal(onto *git.Snapshot, d *folder.Draft, info git.CommitInfo) (*git.Snapshot, error) {
-	changed, err := onto.With(d.Changes())
+func (t *Target) seal(onto *git.Snapshot, changes []git.Change, info git.CommitInfo) (*git.Snapshot, error) {
+	changed, err := onto.With(changes)
 	if err != nil {
 		return nil, err
 	}
@@ -119,6 +164,7 @@ func (t *Target) Landed(b *Batch, tip *git.Snapshot) error {
 		return err
 	}
 	b.settle(t.ledger.exceptions)
+	t.inbox.forgetCommitted(b)
 	for _, w := range b.works {
 		delete(t.pending, w.Key)
 		// What Git alone changed may now be due in the cluster.

@@ -102,6 +102,7 @@ type Target struct {
 
 	pending      map[manifest.Key]*work
 	pendingSince time.Time
+	notes        NoteState
 	deletions    deletions
 	resolution   v1alpha1.Resolution
 	proposals    *proposals
@@ -170,6 +171,8 @@ type inbox struct {
 	mu   sync.Mutex
 	keys map[manifest.Key]bool
 	all  bool
+	// edits stays nil unless authors are noted.
+	edits map[manifest.Key][]watch.Edit
 }
 
 func (i *inbox) Changed(key manifest.Key) {

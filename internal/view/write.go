@@ -65,6 +65,7 @@ func (v *View) Apply(ctx context.Context, s Sight, w Write) (*watch.Object, erro
 func (v *View) Delete(ctx context.Context, s Sight) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	s.stream.Disown(s.Live)
 	return v.explain(ctx, s, apply.Delete(ctx, v.resource(s), request(s, Write{})))
 }
 

@@ -20,6 +20,8 @@ const (
 	pageSize = 500
 	// The server authorizes a watch only when it opens, so this bounds how long a revoked right lasts.
 	watchLifetime = 2 * time.Minute
+	// watchPatience is how long CatchUp prefers the watch to its own list.
+	watchPatience = 2 * time.Second
 	minRetry      = 100 * time.Millisecond
 	maxRetry      = 15 * time.Second
 )
@@ -158,18 +160,31 @@ func (s *Stream) handle(kind apiwatch.EventType, u *unstructured.Unstructured) {
 	defer s.mu.Unlock()
 	s.version = u.GetResourceVersion()
 	if o != nil {
-		s.put(s.key(u), o)
+		s.put(s.key(u), o, u)
 	} else if kind == apiwatch.Deleted {
 		s.remove(s.key(u), s.version)
 	}
 }
 
+// await lets the watch deliver a version, as jumping to it would skip the edits between, and their authors.
+func (s *Stream) await(ctx context.Context, key manifest.Key, version string) {
+	_ = wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(context.Context) (bool, error) {
+		o, err := s.Get(key)
+		return o != nil && !newer(version, o.ResourceVersion), err
+	})
+}
+
 // CatchUp returns once the stream holds every write that ended before the call.
 func (s *Stream) CatchUp(ctx context.Context) error {
 	listed := map[manifest.Key]bool{}
+	patience, cancel := context.WithTimeout(ctx, watchPatience)
+	defer cancel()
 	version, err := s.eachListed(ctx, func(u *unstructured.Unstructured) {
 		key := s.key(u)
 		listed[key] = true
+		if s.witness != nil {
+			s.await(patience, key, u.GetResourceVersion())
+		}
 		if o, _ := s.Get(key); o == nil || o.ResourceVersion != u.GetResourceVersion() {
 			s.Observe(u)
 		}

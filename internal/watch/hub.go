@@ -30,7 +30,9 @@ type streamID struct {
 // Hub shares streams between the targets of one identity.
 type Hub struct {
 	*Catalog
-	config *rest.Config
+	// Witness, if set before the first Subscribe, has streams report each edit with its author.
+	Witness Witness
+	config  *rest.Config
 
 	mu      sync.Mutex
 	streams map[streamID]*Stream
@@ -64,7 +66,7 @@ func (h *Hub) Subscribe(identity Identity, client dynamic.Interface, r Resource,
 	if s == nil {
 		ctx, cancel := context.WithCancel(context.Background())
 		s = &Stream{
-			Resource: r, id: id, client: client.Resource(r.GVR()).Namespace(namespace), catalog: h.Catalog,
+			Resource: r, id: id, client: client.Resource(r.GVR()).Namespace(namespace), catalog: h.Catalog, witness: h.Witness,
 			cancel: cancel, recheck: make(chan struct{}, 1), err: ErrStarting,
 			objects: map[manifest.Key]*Object{}, listeners: map[Listener]bool{},
 		}

@@ -29,6 +29,7 @@ type Stream struct {
 	id      streamID
 	client  dynamic.ResourceInterface
 	catalog *Catalog
+	witness Witness
 	cancel  context.CancelFunc
 	recheck chan struct{}
 
@@ -87,7 +88,7 @@ func (s *Stream) Observe(u *unstructured.Unstructured) *Object {
 	// Once the watch has passed this version, it may also have seen the object go.
 	if newer(o.ResourceVersion, s.version) {
 		key := s.key(u)
-		s.put(key, o)
+		s.put(key, o, u)
 		if s.ahead != nil {
 			s.ahead[key] = true
 		}
@@ -99,7 +100,7 @@ func (s *Stream) key(u *unstructured.Unstructured) manifest.Key {
 	return manifest.Key{Group: s.Resource.Group, Kind: s.Resource.Kind, Namespace: u.GetNamespace(), Name: u.GetName()}
 }
 
-func (s *Stream) put(key manifest.Key, o *Object) {
+func (s *Stream) put(key manifest.Key, o *Object, u *unstructured.Unstructured) {
 	old := s.objects[key]
 	if old != nil && !newer(o.ResourceVersion, old.ResourceVersion) {
 		return
@@ -111,6 +112,9 @@ func (s *Stream) put(key manifest.Key, o *Object) {
 	s.objects[key] = o
 	if !o.sameAs(old) {
 		s.notify(key)
+		if s.witness != nil {
+			s.witnessPut(key, old, o, u)
+		}
 	}
 }
 
@@ -118,6 +122,9 @@ func (s *Stream) remove(key manifest.Key, version string) {
 	if old := s.objects[key]; old != nil && (version == old.ResourceVersion || newer(version, old.ResourceVersion)) {
 		delete(s.objects, key)
 		s.notify(key)
+		if s.witness != nil {
+			s.witnessDeletion(key, old, version)
+		}
 	}
 }
 

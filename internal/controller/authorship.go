@@ -1,0 +1,129 @@
+package controller
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/authors"
+	"github.com/backflow-dev/backflow/internal/scope"
+	"github.com/backflow-dev/backflow/internal/status"
+	"github.com/backflow-dev/backflow/internal/syncer"
+	"github.com/backflow-dev/backflow/internal/view"
+	"github.com/backflow-dev/backflow/internal/watch"
+)
+
+// ConditionAuthorship says whether a target's commits name their authors.
+const ConditionAuthorship = "AuthorshipAvailable"
+
+// The reasons of ConditionAuthorship.
+const (
+	ReasonAdmissionOff       = "AdmissionOff"
+	ReasonRegistrationFailed = "RegistrationFailed"
+	ReasonWebhookRegistered  = "WebhookRegistered"
+	ReasonNotesArriving      = "NotesArriving"
+	ReasonNotesMissing       = "NotesMissing"
+)
+
+// authorship keeps the webhook registered for what the targets mirror.
+type authorship struct {
+	// failure is nil before the first try, and points to "" after a success.
+	failure atomic.Pointer[string]
+}
+
+func setupAuthorship(mgr manager.Manager, g *Git) error {
+	if g.Authors == nil {
+		return nil
+	}
+	g.hub.Witness = g.Authors
+	return newChore(10*time.Second, g.registerWebhook).setup(mgr, "authorship",
+		v1alpha1.GroupVersion.WithKind("GitTarget"), corev1.SchemeGroupVersion.WithKind("Namespace"))
+}
+
+func (g *Git) registerWebhook(ctx context.Context) error {
+	targets := g.targetsWhere(ctx, func(t *v1alpha1.GitTarget) bool {
+		return t.DeletionTimestamp == nil && t.Spec.Direction != v1alpha1.GitToCluster
+	})
+	resources, mirrored := g.hub.API().Resources(), authors.Mirrored{}
+	for _, t := range targets {
+		if s := g.admittedScope(ctx, t); s != nil {
+			addMirrored(mirrored, t, s, resources)
+		}
+	}
+	failure := ""
+	if err := g.Authors.Register(ctx, mirrored); err != nil {
+		failure = err.Error()
+	}
+	if before := g.authorship.failure.Swap(&failure); before == nil || *before != failure {
+		g.wakeTarget.wake(names(targets)...)
+	}
+	return nil
+}
+
+// admittedScope returns nil for a target that may not run, so that it cannot widen the webhook.
+func (g *Git) admittedScope(ctx context.Context, t *v1alpha1.GitTarget) *scope.Scope {
+	branch := &v1alpha1.GitBranch{}
+	if g.cache.Get(ctx, branchOf(t), branch) != nil {
+		return nil
+	}
+	_, pathErr := g.path(ctx, t, branch)
+	_, identityErr := g.identity(ctx, t)
+	namespaces, err := g.namespaces(ctx, t)
+	if pathErr != nil || identityErr != nil || err != nil {
+		return nil
+	}
+	s, _ := scope.New(t.Spec, namespaces)
+	return s
+}
+
+func addMirrored(into authors.Mirrored, t *v1alpha1.GitTarget, s *scope.Scope, resources []watch.Resource) {
+	for _, r := range resources {
+		if !s.Watches(r) || r.Group == "" && r.Kind == "Secret" && t.Spec.Encryption == nil {
+			continue
+		}
+		namespaces := s.Namespaces
+		if !r.Namespaced {
+			namespaces = []string{""}
+		}
+		for _, namespace := range namespaces {
+			denied := slices.ContainsFunc(t.Status.Failures, func(n v1alpha1.Note) bool {
+				return n.Reason == view.ReasonResourceDenied && n.ObjectID == v1alpha1.ObjectID{Group: r.Group, Kind: r.Kind, Namespace: namespace}
+			})
+			if !denied {
+				into[r] = append(into[r], namespace)
+			}
+		}
+	}
+}
+
+func (g *Git) setAuthorship(t *v1alpha1.GitTarget, notes syncer.NoteState) {
+	set := func(holds bool, reason, message string) {
+		status.SetCondition(t, ConditionAuthorship, holds, reason, message)
+	}
+	failure, was := g.authorship.failure.Load(), meta.FindStatusCondition(t.Status.Conditions, ConditionAuthorship)
+	switch {
+	case t.Spec.Direction == v1alpha1.GitToCluster:
+		meta.RemoveStatusCondition(&t.Status.Conditions, ConditionAuthorship)
+	case g.Authors == nil:
+		set(false, ReasonAdmissionOff, "commits name only the field manager; to name people, run the daemon with --admission-bind-address")
+	case failure == nil:
+	case *failure != "":
+		set(false, ReasonRegistrationFailed, *failure)
+	case notes == syncer.NotesArriving:
+		set(true, ReasonNotesArriving, "the latest edit came with a note of its author")
+	case notes == syncer.NotesMissing:
+		set(false, ReasonNotesMissing, "the latest edit came without a note of its author; check that the API server can reach "+g.Authors.Endpoint())
+	case was != nil && (was.Reason == ReasonNotesArriving || was.Reason == ReasonNotesMissing):
+		// A restart is no news.
+		set(was.Status == metav1.ConditionTrue, was.Reason, was.Message)
+	default:
+		set(true, ReasonWebhookRegistered, "the webhook is registered, and no edit has been committed yet")
+	}
+}

@@ -1,0 +1,64 @@
+package syncer
+
+import (
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/view"
+	"github.com/backflow-dev/backflow/internal/watch"
+)
+
+func editBy(user string, fields ...string) watch.Edit {
+	return watch.Edit{Author: watch.Author{User: user}, Fields: fields}
+}
+
+func TestCredit(t *testing.T) {
+	created := watch.Edit{Author: watch.Author{User: "ann"}, Created: true}
+	for name, c := range map[string]struct {
+		edits   []watch.Edit
+		changed []string
+		author  string
+		people  []string
+	}{
+		"one edit":                {[]watch.Edit{editBy("ann", "data.a")}, []string{"data.a"}, "ann", []string{"ann"}},
+		"the last is the author":  {[]watch.Edit{editBy("ann", "data.a"), editBy("bob", "data.b")}, []string{"data"}, "bob", []string{"ann", "bob"}},
+		"an ignored field":        {[]watch.Edit{editBy("ann", "data.a"), editBy("bob", "data.ab")}, []string{"data.a"}, "ann", []string{"ann"}},
+		"an edit without a note":  {[]watch.Edit{editBy("", "data.a"), editBy("bob", "data.b")}, []string{"data.a", "data.b"}, "", []string{"bob"}},
+		"an edit that was unseen": {[]watch.Edit{editBy("bob", "data.b")}, []string{"data.a", "data.b"}, "", []string{"bob"}},
+		"a new object":            {[]watch.Edit{created, editBy("bob", "data.b")}, []string{""}, "bob", []string{"ann", "bob"}},
+		"an old object, new here": {[]watch.Edit{editBy("bob", "metadata.labels")}, []string{""}, "", []string{"bob"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got := creditFor(c.edits, c.changed)
+			var people []string
+			for _, p := range got.people {
+				people = append(people, p.User)
+			}
+			assert.Equal(t, c.author, got.author.User)
+			assert.Equal(t, c.people, people)
+		})
+	}
+}
+
+func TestEditsAreBoundedAndCutAtWhatWasSeen(t *testing.T) {
+	i, key := &inbox{}, manifest.Key{Name: "busy"}
+	for n := range 100 {
+		edit := editBy("robot", "data.tick")
+		if edit.Version = strconv.Itoa(n + 1); n == 0 {
+			edit.Author.User = "ann"
+		}
+		i.Edited(key, edit)
+	}
+	assert.Len(t, i.edits[key], maxEditsPerObject)
+	seen := i.editsBehind(&work{Sight: view.Sight{Key: key, Live: &watch.Object{ResourceVersion: "99"}}})
+	assert.Equal(t, "ann", seen[0].Author.User)
+	assert.Equal(t, "99", seen[len(seen)-1].Version)
+
+	for n := range 2 * maxEditedObjects {
+		i.Edited(manifest.Key{Name: strconv.Itoa(n)}, editBy("robot"))
+	}
+	assert.Len(t, i.edits, maxEditedObjects)
+}
