@@ -48,8 +48,8 @@ data:
   time: 2001-02-03T04:05:06Z
   list:
     # first
-    - one
-    - [2, {three: 3}] # nested
+    - one # inline
+    - [2, {three: 3}]
   none: {}
 plain_unencrypted: {int: 7, float: 0.25, bool: true, time: 2001-02-03T04:05:06Z, list: [a, b]}
 `
