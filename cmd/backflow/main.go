@@ -33,7 +33,7 @@ func newRootCommand() *cobra.Command {
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl backflow"}
 	}
-	root.AddCommand(newRunCommand(), newVersionCommand())
+	root.AddCommand(newRunCommand(), newInitCommand(), newVersionCommand())
 	root.AddCommand(newValidateCommand())
 	root.AddCommand(newExportCommand())
 	root.AddCommand(newStatusCommand(), newDiffCommand(), newResolveCommand())

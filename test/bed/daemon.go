@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 )
 
@@ -31,6 +32,11 @@ type Daemon struct {
 
 // StartDaemon runs binary against the cluster, on free loopback ports. Later args override earlier ones.
 func (c *Cluster) StartDaemon(binary string, args ...string) (*Daemon, error) {
+	return c.start(binary, []string{"run"}, args)
+}
+
+// start puts the bed's own flags between command and overrides.
+func (c *Cluster) start(binary string, command, overrides []string) (*Daemon, error) {
 	ports, err := FreeAddresses(2)
 	if err != nil {
 		return nil, err
@@ -41,10 +47,10 @@ func (c *Cluster) StartDaemon(binary string, args ...string) (*Daemon, error) {
 	}
 	defer func() { _ = log.Close() }()
 	d := &Daemon{MetricsURL: "http://" + ports[0], ReceiverURL: "http://" + ports[1], log: log.Name(), exited: make(chan struct{})}
-	d.cmd = exec.Command(binary, append([]string{
-		"run", "--kubeconfig", c.Kubeconfig, "--health-probe-bind-address=0",
+	d.cmd = exec.Command(binary, slices.Concat(command, []string{
+		"--kubeconfig", c.Kubeconfig, "--health-probe-bind-address=0",
 		"--metrics-bind-address", ports[0], "--receiver-bind-address", ports[1],
-	}, args...)...)
+	}, overrides)...)
 	// A killed daemon leaves its temporary files, so they go where Stop removes them.
 	d.cmd.Env = append(os.Environ(), "TMPDIR="+c.dir)
 	d.cmd.Stdout, d.cmd.Stderr = log, log
@@ -60,6 +66,9 @@ func (c *Cluster) StartDaemon(binary string, args ...string) (*Daemon, error) {
 
 // PID returns the process id.
 func (d *Daemon) PID() int { return d.cmd.Process.Pid }
+
+// Exited is closed when the process has ended.
+func (d *Daemon) Exited() <-chan struct{} { return d.exited }
 
 // Log returns what the daemon has printed.
 func (d *Daemon) Log() string {

@@ -1,0 +1,10 @@
+# Only the Deployment web may reach the pods of postgres, and only on their port.
+apiVersion: network.backflow.dev/v1alpha1
+kind: SecurityGroup
+metadata: {name: db, namespace: shop}
+spec:
+  attachments:
+    - {kind: StatefulSet, name: postgres}
+  ingress:
+    - fromApp: [{kind: Deployment, name: web}]
+      toPorts: [{ports: [{port: "5432", protocol: TCP}]}]

@@ -1,0 +1,117 @@
+// Package scaffold writes the manifests that connect one namespace to a repository.
+package scaffold
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/git"
+)
+
+//go:embed manifests.yaml.tmpl
+var manifests string
+
+var resourceName = regexp.MustCompile(`^[a-z0-9-]+(\.[a-z0-9-]+)*$`)
+
+// Options are the arguments of backflow init.
+type Options struct {
+	URL, Namespace, Name    string
+	Branch, Path, Direction string
+	// Resources read like configmaps or deployments.apps.
+	Resources []string
+	// Identity is an SSH private key. Without one, a new key is made.
+	Identity []byte
+	Username string
+	Password []byte
+}
+
+// Write prints the manifests to out, and what the person must check or do to notes.
+func Write(ctx context.Context, o Options, out, notes io.Writer) error {
+	address, err := o.check()
+	if err != nil {
+		return err
+	}
+	groups, err := byGroup(o.Resources)
+	if err != nil {
+		return err
+	}
+	c, err := newCredential(ctx, address, o)
+	if err != nil {
+		return err
+	}
+	secret, err := c.yaml()
+	if err != nil {
+		return err
+	}
+	o.URL = address.String()
+	err = template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.QuoteToASCII, "list": list}).Parse(manifests)).Execute(out, struct {
+		Options
+		Groups     map[string][]string
+		Secret     string
+		UsesSecret bool
+	}{o, groups, secret, c.needed})
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(notes, "%sThe target starts as a dry run. Read its plan, then let it write:\n\n"+
+		"  kubectl -n %[2]s get gittarget %[3]s -o yaml\n"+
+		"  kubectl -n %[2]s patch gittarget %[3]s --type=merge -p '{\"spec\":{\"dryRun\":false}}'\n", c.advice, o.Namespace, o.Name)
+	return err
+}
+
+func (o Options) check() (git.URL, error) {
+	address, err := git.ParseURL(o.URL)
+	if err != nil {
+		return address, err
+	}
+	if parsed, err := url.Parse(o.URL); err == nil && parsed.User != nil {
+		if _, has := parsed.User.Password(); has {
+			return address, errors.New("the URL must not hold a password: use --password-file")
+		}
+	}
+	if _, err := git.ParseBranch(o.Branch); err != nil {
+		return address, fmt.Errorf("--branch: %w", err)
+	}
+	if _, err := git.ParsePath(o.Path); err != nil {
+		return address, fmt.Errorf("--path: %w", err)
+	}
+	if faults := validation.IsDNS1123Label(o.Namespace); len(faults) > 0 {
+		return address, fmt.Errorf("--namespace: %s", faults[0])
+	}
+	if faults := validation.IsDNS1123Label(o.Name); len(faults) > 0 {
+		return address, fmt.Errorf("--name: %s", faults[0])
+	}
+	if !slices.Contains([]v1alpha1.Direction{v1alpha1.ClusterToGit, v1alpha1.GitToCluster, v1alpha1.Both}, v1alpha1.Direction(o.Direction)) {
+		return address, fmt.Errorf("--direction: %q is not ClusterToGit, GitToCluster or Both", o.Direction)
+	}
+	return address, nil
+}
+
+func byGroup(resources []string) (map[string][]string, error) {
+	if len(resources) == 0 {
+		return nil, errors.New("--resources is empty")
+	}
+	groups := map[string][]string{}
+	for _, name := range resources {
+		if !resourceName.MatchString(name) {
+			return nil, fmt.Errorf("--resources: write %q as a lower-case plural with its group, like configmaps or deployments.apps", name)
+		}
+		resource, group, _ := strings.Cut(name, ".")
+		groups[group] = append(groups[group], resource)
+	}
+	return groups, nil
+}
+
+func list(items []string) string { return `"` + strings.Join(items, `", "`) + `"` }

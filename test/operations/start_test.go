@@ -1,0 +1,50 @@
+package operations
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/backflow-dev/backflow/test/bed"
+	"github.com/backflow-dev/backflow/test/gitserver"
+)
+
+func TestInitLeadsFromADryRunToASync(t *testing.T) {
+	w := newWorld(t)
+	w.leader()
+	identity := filepath.Join(t.TempDir(), "identity")
+	require.NoError(t, os.WriteFile(identity, w.repo.SSHSecret(gitserver.ReadWrite)["identity"], 0o600))
+	w.set("app", "one")
+	w.commit("from-git", "one")
+	tip := w.repo.Tip("main")
+
+	manifests, err := stack.Backflow("init", w.repo.SSHURL(), "-n", w.ns, "--identity", identity, "--direction=Both")
+	require.NoError(t, err)
+	w.kubectl(manifests, "-n", w.ns, "apply", "-f", "-")
+	w.kubectl("", "-n", w.ns, "wait", "--for=condition=Ready", "--timeout=90s", "gittarget/git-sync")
+	plan := w.kubectl("", "-n", w.ns, "get", "gittarget/git-sync", "-o", "jsonpath={.status.plan[*].name}")
+	assert.Contains(t, plan, "app")
+	assert.Contains(t, plan, "from-git")
+	assert.Equal(t, tip, w.repo.Tip("main"))
+
+	w.kubectl("", "-n", w.ns, "patch", "gittarget/git-sync", "--type=merge", "-p", `{"spec":{"dryRun":false}}`)
+	w.mirrored("app", "one")
+	w.kubectl("", "-n", w.ns, "wait", "--for=create", "--timeout=90s", "configmap/from-git")
+	answer, _ := stack.Kubectl("", "-n", w.ns, "auth", "can-i", "get", "secrets", "--as=system:serviceaccount:"+w.ns+":git-sync")
+	assert.Equal(t, "no\n", answer)
+}
+
+// The examples name hosts that are not the test's, so they stay a dry run here: no later daemon may find them.
+func TestTheServerAcceptsEveryExample(t *testing.T) {
+	w := newWorld(t)
+	examples := filepath.Join(bed.Root(), "examples")
+	w.kubectl("", "apply", "-f", filepath.Join(examples, "00-namespaces.yaml"))
+	out, err := stack.Kubectl("", "apply", "--server-side", "--dry-run=server", "--validate=strict", "-f", examples)
+	require.NoError(t, err)
+	for _, kind := range []string{"gitprovider", "gitbranch", "gittarget", "commitrequest", "securitygroup", "exposureclass", "serviceexposure", "ciliumagentconfig"} {
+		assert.Regexp(t, `(?m)^`+kind+`\.`, out, "every kind has an example")
+	}
+}
