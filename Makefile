@@ -4,11 +4,17 @@ TEST_FLAGS ?=
 SEED ?= 1
 FAULTS ?= 1000
 FUZZTIME ?= 1m
+VERSION ?= $(shell sed -n 's/^appVersion: //p' charts/backflow/Chart.yaml)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+DIST ?= dist
 
-.PHONY: build soak fuzz test test-full demo bench generate rbac install.yaml cilium-options lint servers
+.PHONY: build dist soak fuzz test test-full demo bench generate rbac install.yaml cilium-options lint servers
 
 build: ## Build bin/backflow.
 	go build -o bin/backflow ./cmd/backflow
+
+dist: ## Build the archives, the chart and the image into dist/. Needs helm.
+	go -C test/tools/dist run . -root "$(CURDIR)" -out "$(abspath $(DIST))" -version "$(VERSION)" -platforms "$(PLATFORMS)"
 
 demo: servers ## Run the main job on throwaway servers; KEEP=1 leaves them up.
 	@go run ./test/demo $(if $(KEEP),-keep)
@@ -19,6 +25,7 @@ test: servers ## Run the tests that need only Go and git.
 test-full: servers ## Run the tests that need further programs.
 	@$(PROGRAMS) gitea sops >/dev/null
 	go test -timeout 30m -tags full $(TEST_FLAGS) ./test/full/...
+	go -C test/tools/dist test $(TEST_FLAGS) ./...
 	go -C test/cilium test -timeout 30m $(TEST_FLAGS) ./...
 
 soak: servers ## Edit both sides under FAULTS faults drawn from SEED, and check that nothing is lost.
@@ -32,6 +39,7 @@ fuzz: ## Run each fuzz target for FUZZTIME.
 
 generate: ## Rewrite the generated files.
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=charts/backflow/crds
+	go run ./test/cmd/reference charts/backflow/crds docs/reference.md
 	$(MAKE) rbac install.yaml
 
 # Each controller's rules are those that its packages' markers ask for.

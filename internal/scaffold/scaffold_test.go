@@ -33,7 +33,7 @@ func write(t *testing.T, o Options) (byKind map[string]document, notes string) {
 	byKind = map[string]document{}
 	for text := range strings.SplitSeq(out.String(), "\n---\n") {
 		var d document
-		require.NoError(t, yaml.Unmarshal([]byte(text), &d))
+		require.NoError(t, yaml.Unmarshal([]byte(text+"\n"), &d))
 		byKind[d.Kind] = d
 	}
 	return byKind, said.String()

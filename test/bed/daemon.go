@@ -67,9 +67,6 @@ func (c *Cluster) start(binary string, command, overrides []string) (*Daemon, er
 // PID returns the process id.
 func (d *Daemon) PID() int { return d.cmd.Process.Pid }
 
-// Exited is closed when the process has ended.
-func (d *Daemon) Exited() <-chan struct{} { return d.exited }
-
 // Log returns what the daemon has printed.
 func (d *Daemon) Log() string {
 	out, _ := os.ReadFile(d.log)

@@ -13,6 +13,7 @@ spec:
   gitBranchRef: {name: main}
   path: edge
   direction: Both
+  serviceAccountName: demo
   resources: [{apiGroups: [network.backflow.dev], resources: [exposureclasses]}]
 `
 	publicClass = `apiVersion: network.backflow.dev/v1alpha1

@@ -26,9 +26,10 @@ var acts = []struct {
 
 func main() {
 	keep := flag.Bool("keep", false, "stay up afterwards")
+	chart := flag.Bool("chart", false, "run the daemon with the chart's arguments and ServiceAccount; needs helm")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *keep)
+	err := run(ctx, *keep, *chart)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -36,14 +37,19 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, keep bool) (err error) {
+func run(ctx context.Context, keep, chart bool) (err error) {
 	fmt.Println("Starting kube-apiserver, etcd, a Git server and backflow...")
 	stack, err := bed.StartStack()
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, stack.Stop()) }()
-	if err := stack.Run(); err != nil {
+	if chart {
+		err = runInstalled(stack)
+	} else {
+		err = stack.Run()
+	}
+	if err != nil {
 		return err
 	}
 	s := &stage{ctx: ctx, Stack: stack}
@@ -55,6 +61,9 @@ func run(ctx context.Context, keep bool) (err error) {
 		if act.play(s); s.err != nil {
 			return fmt.Errorf("%w\nThe daemon's log:\n%s", s.err, stack.Daemon.Log())
 		}
+	}
+	if err := nothingDenied(stack.Daemon); err != nil {
+		return err
 	}
 	if keep {
 		kubectl, _ := bed.Program("kubectl")

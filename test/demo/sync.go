@@ -26,6 +26,7 @@ spec:
   gitBranchRef: {name: main}
   path: live
   direction: Both
+  serviceAccountName: demo
   namespaces: [app]
   resources: [{resources: ["*"]}]
 `
@@ -33,6 +34,8 @@ spec:
 
 func mirror(s *stage) {
 	s.quietly("", "create", "namespace", "app")
+	s.quietly("", "-n", "backflow-system", "create", "serviceaccount", "demo")
+	s.quietly("", "create", "clusterrolebinding", "demo", "--clusterrole=cluster-admin", "--serviceaccount=backflow-system:demo")
 	s.quietly(fmt.Sprintf(connection, s.repo.HTTPURL()), "-n", "backflow-system", "apply", "-f", "-")
 	s.quietly("", "-n", "backflow-system", "wait", "--for=condition=Ready", "--timeout=2m", "gittarget/live")
 

@@ -21,7 +21,7 @@ func TestALeaderKilledDuringEditsLosesNothing(t *testing.T) {
 	w.connect("0s")
 	// Its name sorts first, so only the restored claim keeps it from the branch.
 	rival := "a-" + w.ns
-	w.kubectl(fmt.Sprintf("{apiVersion: backflow.dev/v1alpha1, kind: GitBranch, metadata: {name: %s}, spec: {gitProviderRef: {name: %s}, branch: main}}", rival, w.ns), "create", "-f", "-")
+	w.kubectl(fmt.Sprintf("---\n{apiVersion: backflow.dev/v1alpha1, kind: GitBranch, metadata: {name: %s}, spec: {gitProviderRef: {name: %s}, branch: main}}", rival, w.ns), "create", "-f", "-")
 	w.kubectl("", "wait", "--for=condition=Stalled", "--timeout=90s", "gitbranch/"+rival)
 
 	last := map[string]string{}

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,7 +28,7 @@ const (
 	leading  = `leader_election_master_status{name="backflow"} 1`
 	token    = "a-token"
 
-	connection = `
+	connection = `---
 {apiVersion: v1, kind: Secret, metadata: {name: NS}, stringData: {token: a-token}}
 ---
 {apiVersion: backflow.dev/v1alpha1, kind: GitProvider, metadata: {name: NS}, spec: {url: %q, pushNotices: {secretRef: {name: NS}}}}
@@ -70,7 +71,8 @@ func newWorld(t *testing.T) *world {
 	t.Cleanup(func() {
 		// The next test's daemon need not wait for a killed leader's lease, nor sync this test's changes.
 		assert.NoError(t, client.IgnoreNotFound(stack.Client.Delete(context.Background(), lease())))
-		w.kubectl("", "delete", "gittargets", "--all", "-A")
+		_, err := stack.Kubectl("", "delete", "gittargets", "--all", "-A")
+		assert.NoError(t, err)
 	})
 	return w
 }
@@ -118,7 +120,7 @@ func (w *world) configMap(name, value string) *corev1.ConfigMap {
 func (w *world) set(name, value string) {
 	w.Helper()
 	err := stack.Client.Update(w.Context(), w.configMap(name, value))
-	if client.IgnoreNotFound(err) == nil && err != nil {
+	if apierrors.IsNotFound(err) {
 		err = stack.Client.Create(w.Context(), w.configMap(name, value))
 	}
 	require.NoError(w, err)

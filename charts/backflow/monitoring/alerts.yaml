@@ -26,8 +26,8 @@ groups:
         annotations:
           summary: Deletions wait for approval. Run backflow diff {{ $labels.name }} -n {{ $labels.namespace }}.
       - alert: BackflowNotReady
-        # Two of these reasons have alerts of their own, and the third is someone's choice.
-        expr: max by (kind, namespace, name) (backflow_condition{type="Ready", status!="True", reason!~"Conflict|DeletionsHeld|Suspended"})
+        # The alerts above cover the first three reasons, and the last is someone's choice.
+        expr: max by (kind, namespace, name) (backflow_condition{type="Ready", status!="True", reason!~"Conflict|ProposalClosed|DeletionsHeld|Suspended"})
         for: 15m
         labels: {severity: warning}
         annotations:

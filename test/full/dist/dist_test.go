@@ -58,7 +58,9 @@ func TestRelease(t *testing.T) {
 		platforms += " " + runtime.GOOS + "/" + runtime.GOARCH
 	}
 	run(t, bed.Root(), nil, "make", "dist", "VERSION="+version, "DIST="+out, "PLATFORMS="+platforms)
-	archive := func(system string) string { return fmt.Sprintf("backflow_%s_%s_%s.tar.gz", version, system, runtime.GOARCH) }
+	archive := func(system string) string {
+		return fmt.Sprintf("backflow_%s_%s_%s.tar.gz", version, system, runtime.GOARCH)
+	}
 
 	t.Run("the checksums cover every file", func(t *testing.T) {
 		files, err := os.ReadDir(out)
