@@ -24,6 +24,9 @@ func Diff(t *v1alpha1.GitTarget, p terminal.Painter) string {
 	empty := out.Len()
 	for _, c := range s.Conflicts {
 		line("\n%s %s", p.Paint(terminal.Red, "Conflict in "+c.String()), terminal.Printable(c.Path))
+		if c.ClosedPullRequest != "" {
+			line("  held because %s was closed", terminal.Printable(c.ClosedPullRequest))
+		}
 		for _, f := range c.Fields {
 			if f.Path == "." {
 				f.Path = "the whole object"
@@ -59,6 +62,8 @@ func Diff(t *v1alpha1.GitTarget, p terminal.Painter) string {
 	case out.Len() > empty:
 	case s.PendingCount > 0:
 		line("%d changes are waiting to be pushed.", s.PendingCount)
+	case s.ProposedCount > 0:
+		line("%d changes await review. %s", s.ProposedCount, terminal.Printable(s.PullRequestURL))
 	default:
 		line("No differences.")
 	}

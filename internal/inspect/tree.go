@@ -104,7 +104,7 @@ func counts(s v1alpha1.SyncStatus) string {
 		name string
 		n    int32
 	}{
-		{"conflicts", s.ConflictCount}, {"held deletions", s.HeldDeletionCount}, {"failures", s.FailureCount},
+		{"awaiting review", s.ProposedCount}, {"conflicts", s.ConflictCount}, {"held deletions", s.HeldDeletionCount}, {"failures", s.FailureCount},
 		{"drift", s.DriftCount}, {"skipped", s.SkippedCount}, {"left to Helm", s.HelmCount}, {"mirrored only", s.MirrorOnlyCount},
 	} {
 		if c.n > 0 {

@@ -30,6 +30,7 @@ func parseResolution(text string) v1alpha1.Resolution {
 func conflictID(w *work) string {
 	sum := sha256.New()
 	_, _ = fmt.Fprintln(sum, w.Key.Group, w.Key, w.in.Base.Git, w.in.Git, w.in.Cluster)
+	_, _ = fmt.Fprint(sum, w.closedURL)
 	return fmt.Sprintf("%.8x", sum.Sum(nil))
 }
 

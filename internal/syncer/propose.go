@@ -48,22 +48,30 @@ func (t *Target) standing() []*work {
 // Offer returns all that the target proposes, as changes to the branch. archives
 // are the files that need a commit even if they end as they were.
 func (t *Target) Offer() (changes []git.Change, archives []string) {
-	draft := t.folder.Draft()
+	draft, documented := t.folder.Draft(), map[string]bool{}
 	for _, w := range t.standing() {
 		if !t.draft(draft, w, w.Want) {
 			delete(t.proposals.awaiting, w.Key)
 		} else if w.Archive != "" {
 			archives = append(archives, w.doc.Path)
 		}
+		documented[w.doc.Path] = true
 	}
-	return draft.Changes(), archives
+	changes, t.proposals.besides = draft.Changes(), nil
+	for _, c := range changes {
+		if !documented[c.Path] {
+			t.proposals.besides = append(t.proposals.besides, c.Path)
+		}
+	}
+	return changes, archives
 }
 
 // StageProposal commits the part of the last Offer that lies in these files. It returns onto if that is none.
 func (t *Target) StageProposal(ctx context.Context, onto *git.Snapshot, files map[string]bool, style Style, label string) (*git.Snapshot, error) {
 	part := map[manifest.Key]*work{}
+	whole := slices.ContainsFunc(t.proposals.besides, func(path string) bool { return files[path] })
 	for _, w := range t.standing() {
-		if files[w.doc.Path] {
+		if whole || files[w.doc.Path] {
 			part[w.Key] = w
 		}
 	}

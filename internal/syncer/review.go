@@ -40,6 +40,8 @@ type proposals struct {
 	// outdated is set when that branch may hold something that is no longer proposed.
 	outdated bool
 	unsaved  bool
+	// besides are the files of the last Offer that are no one object's, such as a kustomization.
+	besides []string
 	// label is the value of TrailerProposal on the commits being staged.
 	label string
 }
@@ -169,12 +171,9 @@ func (t *Target) reconsider(w *work) {
 		// The choice must outlast its annotation.
 		w.in.Base = plan.Agreed(w.in.Git)
 	default:
-		t.holdIfClosed(w)
 		return
 	}
-	if w.Step = plan.Decide(w.in); w.Action == plan.Commit {
-		t.holdIfClosed(w)
-	}
+	w.Step = plan.Decide(w.in)
 }
 
 // yield lets Git win a conflict, once the cluster's version is in history.
@@ -194,6 +193,7 @@ func (t *Target) holdIfClosed(w *work) {
 		return
 	}
 	fields, edit := w.in.Edit(w.Want)
+	w.closedURL = o.ClosedURL
 	winner, picked := t.choice(w)
 	switch {
 	case edit != o.Edit || winner == plan.PreferCluster:
@@ -206,12 +206,15 @@ func (t *Target) holdIfClosed(w *work) {
 			o.Dismissed, p.unsaved = true, true
 		}
 	default:
-		w.Step, w.closedURL = plan.Step{Action: plan.Conflict, Conflicts: fields}, o.ClosedURL
+		w.Step = plan.Step{Action: plan.Conflict, Conflicts: fields}
 	}
 }
 
 // awaits reports whether the object's commit is on the proposal branch already, and files it if so.
 func (t *Target) awaits(w *work, decided bool) bool {
+	if decided && w.Action == plan.Commit && w.Archive == "" {
+		t.holdIfClosed(w)
+	}
 	p := t.proposals
 	o, was := p.offered[w.Key], p.awaiting[w.Key]
 	if !decided && was != nil && was.in.Git == w.in.Git && w.Standing == view.Unknown {

@@ -12,6 +12,7 @@ import (
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/status"
 	"github.com/backflow-dev/backflow/test/forgeserver"
+	"github.com/backflow-dev/backflow/test/gitserver"
 )
 
 const proposalBranch = "backflow/main"
@@ -265,4 +266,49 @@ func TestProposalBranchIsGrantedAndClaimed(t *testing.T) {
 	w.patch(w.branch, `{"spec":{"pullRequest":null}}`)
 	w.reason(rival, status.ReasonSucceeded)
 	w.mirrored("web", "a", "two")
+}
+
+func TestProposalIsSharedByTargets(t *testing.T) {
+	t.Parallel()
+	w := newReviewed(t, v1alpha1.Both, "GitHub")
+	w.create(&corev1.Secret{ObjectMeta: w.provider.ObjectMeta, Data: w.repo.SSHSecret(gitserver.ReadWrite)})
+	w.provider.Spec.URL, w.provider.Spec.SecretRef = w.repo.SSHURL(), &v1alpha1.LocalReference{Name: w.ns}
+	w.commit(data{"live/pair.yaml": document("left", "a", "one") + "---\n" + document("right", "a", "one")})
+	accounts := w.target.DeepCopy()
+	accounts.Name, accounts.Spec.Path, accounts.Spec.Resources[0].Resources = w.ns+"-accounts", "accounts", []string{"serviceaccounts"}
+	w.start()
+	w.create(accounts, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: w.ns, Name: "robot"}})
+	w.set("left", "a", "two")
+	w.proposed(1, "left")
+	w.proposed(1, "robot")
+
+	w.patch(accounts, `{"spec":{"suspend":true}}`)
+	w.reason(accounts, "Suspended")
+	w.commit(data{"README.md": "moved on\n"})
+	w.set("right", "a", "three")
+	w.proposed(1, "right")
+	w.proposed(1, "robot")
+	assert.Regexp(t, "(?s)a: two.*a: three", w.onProposal("live/pair.yaml"))
+	assert.NotEmpty(t, w.onProposal("accounts/"+w.ns+"/serviceaccounts/robot.yaml"))
+
+	w.set("left", "a", "one")
+	w.eventually(func(c *assert.CollectT) {
+		assert.Regexp(c, "(?s)a: one.*a: three", w.onProposal("live/pair.yaml"))
+		assert.NotContains(c, w.host.Requests()[0].Body, "left")
+	})
+}
+
+func TestProposalLeavesSomeoneElsesBranchAlone(t *testing.T) {
+	t.Parallel()
+	w := newReviewed(t, v1alpha1.Both, "GitHub")
+	theirs, err := w.repo.Commit(proposalBranch, "Unfinished", data{"draft.txt": "mine\n"})
+	require.NoError(t, err)
+	w.create(w.provider, w.branch, w.target)
+	w.set("db", "size", "large")
+	assert.Contains(t, w.reason(w.branch, "PullRequestFailed"), "someone else's work")
+	assert.Equal(t, theirs, w.repo.Tip(proposalBranch))
+
+	w.patch(w.branch, `{"spec":{"pullRequest":{"branch":"review"}}}`)
+	w.proposed(1, "db")
+	assert.Equal(t, "review", w.host.Requests()[0].From)
 }
