@@ -83,6 +83,7 @@ func (t *Target) forgetSettled() {
 	for key := range i.edits {
 		f := t.findings[key]
 		waiting := f.class != 0 && f.class != drifted && (f.class != skipped || f.note.Reason == ReasonHeld)
+		waiting = waiting || t.proposals != nil && t.proposals.awaiting[key] != nil
 		if !waiting && !t.dirty[key] && t.pending[key] == nil {
 			candidates = append(candidates, key)
 		}
