@@ -48,6 +48,7 @@ role = $(CONTROLLER_GEN) rbac:roleName=$(1),fileName=$(1).yaml $(addprefix paths
 rbac:
 	$(call role,daemon,daemon)
 	$(call role,git,controller base)
+	$(call role,admission,authors)
 	$(call role,securitygroup,network/securitygroup)
 	$(call role,membership,network/securitygroup/membership)
 	$(call role,lineage,network/securitygroup/lineage)

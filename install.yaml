@@ -3159,6 +3159,37 @@ rules:
     verbs:
     - update
 ---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-admission
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - namespaces
+    verbs:
+    - get
+  - apiGroups:
+    - admissionregistration.k8s.io
+    resources:
+    - validatingwebhookconfigurations
+    verbs:
+    - create
+  - apiGroups:
+    - admissionregistration.k8s.io
+    resourceNames:
+    - backflow
+    resources:
+    - validatingwebhookconfigurations
+    verbs:
+    - get
+    - update
+---
 # Source: backflow/templates/tenant-roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -3265,7 +3296,18 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: backflow-securitygroup}
 subjects:
   - {kind: ServiceAccount, name: backflow, namespace: "backflow-system"}
-
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-admission
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: backflow-admission}
+subjects:
+  - {kind: ServiceAccount, name: backflow, namespace: "backflow-system"}
 ---
 # Source: backflow/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -3327,6 +3369,25 @@ rules:
 ---
 # Source: backflow/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-admission
+  namespace: backflow-system
+rules:
+  - apiGroups:
+    - ""
+    resources:
+    - secrets
+    verbs:
+    - create
+    - get
+    - update
+---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   labels:
@@ -3351,6 +3412,20 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: backflow-git}
 subjects:
   - {kind: ServiceAccount, name: backflow, namespace: "backflow-system"}
 ---
+# Source: backflow/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/name: backflow
+    app.kubernetes.io/version: v0.1.0
+  name: backflow-admission
+  namespace: backflow-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: backflow-admission}
+subjects:
+  - {kind: ServiceAccount, name: backflow, namespace: "backflow-system"}
+
+---
 # Source: backflow/templates/service.yaml
 apiVersion: v1
 kind: Service
@@ -3366,6 +3441,7 @@ spec:
   ports:
     - {name: metrics, port: 8080, targetPort: metrics}
     - {name: receiver, port: 80, targetPort: receiver}
+    - {name: admission, port: 443, targetPort: admission}
 
 ---
 # Source: backflow/templates/deployment.yaml
@@ -3412,6 +3488,8 @@ spec:
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
             - --receiver-bind-address=:9292
+            - --admission-bind-address=:9443
+            - --admission-service=backflow
           env:
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
@@ -3423,6 +3501,7 @@ spec:
             - {name: metrics, containerPort: 8080}
             - {name: probes, containerPort: 8081}
             - {name: receiver, containerPort: 9292}
+            - {name: admission, containerPort: 9443}
           startupProbe:
             httpGet: {path: /healthz, port: probes}
             periodSeconds: 2

@@ -21,6 +21,10 @@ controllers:
   exposure: true
   agentconfig: true
 
+# A webhook that refuses nothing and notes who made each change, so that they are the commit's author.
+admission:
+  enabled: true
+
 logLevel: info
 # Allow http:// remotes, and credentials over them.
 allowInsecureHTTP: false

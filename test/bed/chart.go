@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -41,7 +43,16 @@ func (c *Cluster) StartInstalled(binary string) (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.start(binary, pod.Containers[0].Args, []string{"--kubeconfig", kubeconfig})
+	args, overrides := pod.Containers[0].Args, []string{"--kubeconfig", kubeconfig}
+	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--admission-bind-address=") }) {
+		// Nothing routes the Service's address here.
+		address, err := FreeAddresses(1)
+		if err != nil {
+			return nil, err
+		}
+		overrides = append(overrides, "--admission-bind-address", address[0], "--admission-url", "https://"+address[0])
+	}
+	return c.start(binary, args, overrides)
 }
 
 func (c *Cluster) kubeconfigOf(account string) (string, error) {

@@ -83,11 +83,7 @@ func TestALeaderThatLosesItsLeaseWritesNothingMore(t *testing.T) {
 
 	taken := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"holderIdentity":"another","leaseDurationSeconds":3600}}`))
 	require.NoError(t, stack.Client.Patch(t.Context(), lease(), taken))
-	select {
-	case <-leader.Exited():
-	case <-time.After(patience):
-		t.Fatal("the daemon still runs")
-	}
+	require.Eventually(t, leader.Exited, patience, 50*time.Millisecond)
 	assert.ErrorContains(t, leader.Stop(), "leader election lost")
 	assert.Zero(t, w.repo.Counts().Pushes)
 

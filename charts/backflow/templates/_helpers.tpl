@@ -27,6 +27,11 @@ labels:
 {{- required "turn on at least one of controllers" (join "," $on) }}
 {{- end }}
 
+{{/* Not empty when the webhook runs. */}}
+{{- define "backflow.admission" -}}
+{{ if and .Values.admission.enabled .Values.controllers.git }}on{{ end }}
+{{- end }}
+
 {{/* "true" for a value that is true or omitted. Helm's default would take false for omitted. */}}
 {{- define "backflow.unlessFalse" -}}
 {{ ne (toString .) "false" }}

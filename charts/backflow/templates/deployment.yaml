@@ -38,6 +38,10 @@ spec:
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
             - --receiver-bind-address=:9292
+            {{- if include "backflow.admission" . }}
+            - --admission-bind-address=:9443
+            - --admission-service=backflow
+            {{- end }}
             {{- if .Values.allowInsecureHTTP }}
             - --allow-insecure-http
             {{- end }}
@@ -58,6 +62,9 @@ spec:
             - {name: metrics, containerPort: 8080}
             - {name: probes, containerPort: 8081}
             - {name: receiver, containerPort: 9292}
+            {{- if include "backflow.admission" . }}
+            - {name: admission, containerPort: 9443}
+            {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: probes}
             periodSeconds: 2

@@ -10,6 +10,9 @@ spec:
     {{- if .Values.controllers.git }}
     - {name: receiver, port: 80, targetPort: receiver}
     {{- end }}
+    {{- if include "backflow.admission" . }}
+    - {name: admission, port: 443, targetPort: admission}
+    {{- end }}
 {{- with .Values.ingress }}
 {{- if .enabled }}
 {{- if not $.Values.controllers.git }}{{ fail "ingress.enabled needs controllers.git" }}{{ end }}

@@ -4,6 +4,7 @@ package helm_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -95,6 +96,7 @@ func TestFromNothingToAMirrorAndBack(t *testing.T) {
 		assert.Contains(c, file, "color: green", daemon.Log())
 	}, 90*time.Second, 100*time.Millisecond)
 	s.kubectl("-n", bed.DaemonNamespace, "wait", "--for=condition=Ready", "--timeout=90s", "gittarget/live")
+	s.authorsAreNoted(repo)
 	s.examplesWork()
 	s.ok(s.Helm("upgrade", "backflow", bed.Chart(), "--reuse-values", "--set", "git.direction=Both"))
 	assert.True(t, s.can("patch", "configmaps", "-n", "default", daemonUser+"-live"))
@@ -110,8 +112,23 @@ func TestFromNothingToAMirrorAndBack(t *testing.T) {
 	require.NoError(t, daemon.Stop())
 	assert.NotContains(t, daemon.Log(), "forbidden")
 	s.ok(s.Helm("uninstall", "backflow"))
+	s.kubectl("delete", "validatingwebhookconfiguration", "backflow")
 	s.kubectl("delete", "--timeout=90s", "-f", bed.CRDs())
 	assert.Equal(t, tip, repo.Tip("main"), "an uninstall leaves the repository alone")
+}
+
+// authorsAreNoted edits until the API server has loaded the webhook that the daemon registered.
+func (s site) authorsAreNoted(repo *gitserver.Repo) {
+	s.kubectl("wait", "--for=create", "--timeout=90s", "validatingwebhookconfiguration/backflow")
+	edits := 0
+	require.EventuallyWithT(s, func(c *assert.CollectT) {
+		edits++
+		_, err := s.Kubectl("", "label", "--overwrite", "configmap/app", fmt.Sprint("edit=", edits), "--as=ada", "--as-group=system:masters")
+		require.NoError(c, err)
+		authors, err := repo.Git("log", "--format=%an", "main")
+		require.NoError(c, err)
+		assert.Contains(c, authors, "ada")
+	}, 90*time.Second, time.Second)
 }
 
 // examplesWork applies examples/. Its providers have no Secret, so nothing calls their hosts.
