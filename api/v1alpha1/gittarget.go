@@ -73,6 +73,20 @@ type GitTargetSpec struct {
 	// SuspendReason is shown in status.
 	// +kubebuilder:validation:MaxLength=256
 	SuspendReason string `json:"suspendReason,omitempty"`
+	// Encryption syncs Secrets, in SOPS format. Without it they are skipped.
+	Encryption *Encryption `json:"encryption,omitempty"`
+}
+
+// Encryption gives the age keys of a target's Secrets.
+// +kubebuilder:validation:XValidation:rule="has(self.ageRecipients) || has(self.secretRef)",message="set ageRecipients, secretRef or both"
+type Encryption struct {
+	// AgeRecipients are the public keys to encrypt to. Omitted: those of the private keys.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:items:Pattern=`^age1[0-9a-z]+$`
+	AgeRecipients []string `json:"ageRecipients,omitempty"`
+	// SecretRef names a Secret whose keys ending in .agekey hold private keys.
+	// Without it Secrets are mirrored, and never applied.
+	SecretRef *LocalReference `json:"secretRef,omitempty"`
 }
 
 // Kinds chooses kinds of object.

@@ -53,6 +53,8 @@ type Record struct {
 	Attempts      map[manifest.Key][]Attempt
 	DeletionsHeld bool
 	Proposed      []Proposed
+	// Recipients are the sets of age recipients that the target has encrypted to.
+	Recipients []string
 }
 
 const format = 1
@@ -66,6 +68,7 @@ type storedRecord struct {
 	Attempts      []storedAttempt `json:"attempts,omitempty"`
 	DeletionsHeld bool            `json:"deletionsHeld,omitempty"`
 	Proposed      []Proposed      `json:"proposed,omitempty"`
+	Recipients    []string        `json:"recipients,omitempty"`
 }
 
 type storedAttempt struct {
@@ -90,7 +93,7 @@ type storedException struct {
 
 // Encode returns the record as compressed JSON.
 func (r Record) Encode() ([]byte, error) {
-	stored := storedRecord{Format: format, State: r.stored(), Terms: r.Terms, Applies: r.Applies, DeletionsHeld: r.DeletionsHeld, Proposed: r.Proposed}
+	stored := storedRecord{Format: format, State: r.stored(), Terms: r.Terms, Applies: r.Applies, DeletionsHeld: r.DeletionsHeld, Proposed: r.Proposed, Recipients: r.Recipients}
 	if r.Next != nil {
 		stored.Next = new(r.Next.stored())
 	}
@@ -121,7 +124,7 @@ func Decode(data []byte) (*Record, error) {
 	if stored.Format != format {
 		return nil, fmt.Errorf("format %d is not one that this version reads", stored.Format)
 	}
-	record := &Record{State: stored.State.state(), Terms: stored.Terms, Applies: stored.Applies, DeletionsHeld: stored.DeletionsHeld, Proposed: stored.Proposed}
+	record := &Record{State: stored.State.state(), Terms: stored.Terms, Applies: stored.Applies, DeletionsHeld: stored.DeletionsHeld, Proposed: stored.Proposed, Recipients: stored.Recipients}
 	if stored.Next != nil {
 		record.Next = new(stored.Next.state())
 	}

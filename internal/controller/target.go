@@ -17,6 +17,7 @@ import (
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/scope"
+	"github.com/backflow-dev/backflow/internal/sops"
 	"github.com/backflow-dev/backflow/internal/status"
 )
 
@@ -33,6 +34,9 @@ type targetMemory struct {
 	// scope is kept while generation and its namespaces stay, so that the worker sees no change.
 	scope      *scope.Scope
 	generation int64
+	// keys is kept in the same way, while keysVersion stays.
+	keys        *sops.Keys
+	keysVersion string
 }
 
 func setupTargets(mgr manager.Manager, g *Git) error {
@@ -58,6 +62,7 @@ func setupTargets(mgr manager.Manager, g *Git) error {
 				return t.Namespace == account.GetNamespace() && t.Spec.ServiceAccountName == account.GetName()
 			}))
 		})).
+		Watches(coreMetadata("Secret"), enqueue(g.targetsWithKeysIn)).
 		WatchesRawSource(g.wakeTarget).
 		Complete(&targetReconciler{Git: g})
 }

@@ -49,6 +49,9 @@ func (r *targetReconciler) admit(ctx context.Context, t *v1alpha1.GitTarget, m *
 	if err == nil {
 		config.Scope, err = r.scope(ctx, t, m)
 	}
+	if err == nil {
+		config.Keys, err = r.keys(ctx, t, m)
+	}
 	return branch, config, err
 }
 

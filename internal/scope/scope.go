@@ -19,6 +19,8 @@ type Scope struct {
 	Namespaces []string
 	// DefaultNamespace is that of documents that name none. It is set when the target names just one.
 	DefaultNamespace string
+	// Secrets is set when they can be encrypted, and so may be synced.
+	Secrets bool
 
 	include, exclude []rule
 	ignore           []ignoreRule
@@ -37,7 +39,7 @@ type ignoreRule struct {
 
 // New parses a target's spec. namespaces are those that it names or selects.
 func New(spec v1alpha1.GitTargetSpec, namespaces []string) (*Scope, error) {
-	s := &Scope{Namespaces: slices.Compact(slices.Sorted(slices.Values(namespaces)))}
+	s := &Scope{Namespaces: slices.Compact(slices.Sorted(slices.Values(namespaces))), Secrets: spec.Encryption != nil}
 	if spec.NamespaceSelector == nil && len(s.Namespaces) == 1 {
 		s.DefaultNamespace = s.Namespaces[0]
 	}

@@ -82,10 +82,16 @@ func recipientsOf(identities []age.Identity) []string {
 func (k *Keys) CanDecrypt() bool { return len(k.identities) > 0 }
 
 // Current reports whether the document's age recipients are exactly ours.
-func (k *Keys) Current(doc manifest.Object) bool {
+func (k *Keys) Current(doc manifest.Object) bool { return RecipientsOf(doc) == k.Recipients() }
+
+// Recipients returns our recipients as one string, to compare with RecipientsOf.
+func (k *Keys) Recipients() string { return strings.Join(slices.Sorted(maps.Keys(k.recipients)), " ") }
+
+// RecipientsOf returns a document's age recipients as one string.
+func RecipientsOf(doc manifest.Object) string {
 	meta, err := metadataOf(doc[metadataKey])
 	if err != nil {
-		return false
+		return ""
 	}
 	var theirs []string
 	for _, group := range meta.groups() {
@@ -94,5 +100,5 @@ func (k *Keys) Current(doc manifest.Object) bool {
 		}
 	}
 	slices.Sort(theirs)
-	return slices.Equal(slices.Compact(theirs), slices.Sorted(maps.Keys(k.recipients)))
+	return strings.Join(slices.Compact(theirs), " ")
 }

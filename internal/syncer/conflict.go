@@ -29,8 +29,12 @@ func parseResolution(text string) v1alpha1.Resolution {
 // another file or a write to the object's status, and no real change.
 func conflictID(w *work) string {
 	sum := sha256.New()
-	_, _ = fmt.Fprintln(sum, w.Key.Group, w.Key, w.in.Base.Git, w.in.Git, w.in.Cluster)
-	_, _ = fmt.Fprint(sum, w.closedURL)
+	_, _ = fmt.Fprintln(sum, w.Key.Group, w.Key, w.closedURL)
+	if w.Key.IsSecret() {
+		_, _ = fmt.Fprintln(sum, secretVersions(w))
+	} else {
+		_, _ = fmt.Fprintln(sum, w.in.Base.Git, w.in.Git, w.in.Cluster)
+	}
 	return fmt.Sprintf("%.8x", sum.Sum(nil))
 }
 
@@ -49,6 +53,10 @@ func (t *Target) describeConflict(w *work) *v1alpha1.Conflict {
 	c := &v1alpha1.Conflict{ObjectID: v1alpha1.ObjectID(w.Key), Path: w.doc.Path, Commit: t.commit(), ID: conflictID(w), ClosedPullRequest: w.closedURL}
 	if w.Live != nil {
 		c.ResourceVersion = w.Live.ResourceVersion
+	}
+	show := show
+	if w.Key.IsSecret() {
+		show = redact
 	}
 	for _, f := range w.Conflicts[:min(len(w.Conflicts), maxConflictFields)] {
 		c.Fields = append(c.Fields, v1alpha1.FieldConflict{Path: f.Path.String(), Base: show(f.Base), Git: show(f.Git), Cluster: show(f.Cluster)})

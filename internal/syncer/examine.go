@@ -18,6 +18,8 @@ type work struct {
 	plan.Step
 	// lastFile is where the document was at the base.
 	lastFile string
+	// encrypted holds the files to write for a Secret, by their document.
+	encrypted map[manifest.Content][]byte
 	// chosen is set when a person picked the winner.
 	chosen bool
 	// applier is set when the target means to apply the object, and so claims it.
@@ -39,11 +41,13 @@ func (t *Target) examine(ctx context.Context, key manifest.Key) *work {
 	delete(t.holds, key)
 
 	w := t.look(key)
-	proceed := t.readable(w) && t.selected(w) && t.ours(w) && t.settled(ctx, w) && t.findable(w)
+	proceed := t.readable(w) && t.selected(w) && t.ours(w) && t.settled(ctx, w) && t.findable(w) && t.legible(w)
 	if !w.applier && w.Standing != view.Unknown {
 		t.env.Owners.release(t.UID, key)
 	}
-	if proceed {
+	if proceed && w.Key.IsSecret() {
+		proceed = t.decideSecret(ctx, w)
+	} else if proceed {
 		t.decide(ctx, w)
 	}
 	if w.Standing != view.Unknown || t.baseOf(key).Deleting == "" {

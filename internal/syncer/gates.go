@@ -39,7 +39,7 @@ func (t *Target) readable(w *work) bool {
 	case view.Outside:
 		return t.leave(w, ReasonNotSelected, "the target's namespaces and resources do not cover it")
 	case view.Secret:
-		return t.leave(w, view.ReasonSecretsSkipped, "Secrets are not synced")
+		return t.leave(w, view.ReasonSecretsSkipped, "Secrets are skipped until spec.encryption is set")
 	case view.NoNamespace:
 		t.stray(w, ReasonNamespaceMissing, "the document needs metadata.namespace, as the target does not name just one")
 	case view.Unserved:

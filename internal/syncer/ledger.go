@@ -88,6 +88,7 @@ func (t *Target) touch(key manifest.Key) {
 func (t *Target) storedAs(want exceptions) bool {
 	stored := t.ledger.stored
 	return stored != nil && stored.Applies == t.ledger.applies && stored.DeletionsHeld == t.deletions.held &&
+		slices.Equal(stored.Recipients, t.recipients) &&
 		maps.Equal(stored.Exceptions, want) && maps.EqualFunc(stored.Attempts, t.ledger.unconfirmed, slices.Equal)
 }
 
@@ -95,7 +96,7 @@ func (t *Target) save(ctx context.Context) error {
 	l := &t.ledger
 	record := base.Record{
 		State: base.State{Commit: t.commit(), Exceptions: maps.Clone(l.exceptions)},
-		Terms: t.terms(), Applies: l.applies, Attempts: maps.Clone(l.unconfirmed), DeletionsHeld: t.deletions.held,
+		Terms: t.terms(), Applies: l.applies, Attempts: maps.Clone(l.unconfirmed), DeletionsHeld: t.deletions.held, Recipients: t.recipients,
 	}
 	if n := len(l.inDoubt); n > 0 {
 		batch := l.inDoubt[n-1]

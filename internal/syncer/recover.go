@@ -29,6 +29,7 @@ func (t *Target) recover(ctx context.Context, history History, head *git.Snapsho
 		return t.startOver(head)
 	}
 	t.ledger.applies, t.deletions.held = record.Applies, record.DeletionsHeld
+	t.recipients = record.Recipients
 	if record.Terms != t.terms() {
 		return t.startOver(head)
 	}

@@ -22,6 +22,7 @@ const (
 	ReasonNotWritable       = "NotWritable"
 	ReasonNotSelected       = "NotSelected"
 	ReasonManagedElsewhere  = "ManagedElsewhere"
+	ReasonNotDecryptable    = "NotDecryptable"
 	ReasonHeld              = "Held"
 )
 
@@ -65,7 +66,7 @@ func (t *Target) find(w *work, c class, reason, message string) {
 }
 
 func (t *Target) fail(w *work, reason string, err error) {
-	t.find(w, failed, reason, err.Error())
+	t.find(w, failed, reason, explain(w.Key, err))
 	f := t.findings[w.Key]
 	f.retry = true
 	t.findings[w.Key] = f

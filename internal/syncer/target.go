@@ -17,6 +17,7 @@ import (
 	"github.com/backflow-dev/backflow/internal/manifest"
 	"github.com/backflow-dev/backflow/internal/plan"
 	"github.com/backflow-dev/backflow/internal/scope"
+	"github.com/backflow-dev/backflow/internal/sops"
 	"github.com/backflow-dev/backflow/internal/view"
 	"github.com/backflow-dev/backflow/internal/watch"
 )
@@ -35,6 +36,8 @@ type Config struct {
 	IncludeManaged bool
 	DryRun         bool
 	Suspended      bool
+	// Keys is nil when Secrets are skipped.
+	Keys *sops.Keys
 	// Resolution is the text of the resolve annotation.
 	Resolution string
 }
@@ -106,6 +109,8 @@ type Target struct {
 	deletions    deletions
 	resolution   v1alpha1.Resolution
 	proposals    *proposals
+	// recipients are the sets of age recipients that the target has encrypted to.
+	recipients []string
 
 	retryAt    time.Time
 	retryDelay time.Duration

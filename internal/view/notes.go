@@ -38,11 +38,11 @@ func (v *View) Notes() (failures, skipped []v1alpha1.Note) {
 			Message: fmt.Sprintf("the cluster serves no resource %q in the rule's apiGroups; it is synced once it does", name),
 		})
 	}
-	if r, served := v.api.Find("", "", "Secret"); served && v.scope.Watches(r) {
+	if r, served := v.api.Find("", "", "Secret"); served && v.skips(r) && v.scope.Watches(r) {
 		skipped = append(skipped, v1alpha1.Note{
 			ObjectID: v1alpha1.ObjectID{Kind: r.Kind},
 			Reason:   ReasonSecretsSkipped,
-			Message:  "Secrets are skipped, because their values would be in Git in the clear",
+			Message:  "Secrets are skipped until spec.encryption is set",
 		})
 	}
 	return failures, skipped

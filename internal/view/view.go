@@ -116,7 +116,7 @@ func (v *View) subscribe() {
 	}
 	streams := map[source]*watch.Stream{}
 	for _, r := range resources {
-		if !v.scope.Watches(r) || isSecret(r) {
+		if !v.scope.Watches(r) || v.skips(r) {
 			continue
 		}
 		namespaces := v.scope.Namespaces
@@ -139,7 +139,9 @@ func (v *View) wide(r watch.Resource) bool {
 	return !r.Namespaced || len(v.scope.Namespaces) > fewNamespaces && !v.narrow[r]
 }
 
-func isSecret(r watch.Resource) bool { return manifest.Key{Group: r.Group, Kind: r.Kind}.IsSecret() }
+func (v *View) skips(r watch.Resource) bool {
+	return !v.scope.Secrets && manifest.Key{Group: r.Group, Kind: r.Kind}.IsSecret()
+}
 
 // Close ends the watches that no other target uses.
 func (v *View) Close() {
@@ -197,7 +199,7 @@ func (v *View) Look(key manifest.Key, version string) Sight {
 		sight.Standing = NoNamespace
 	case r.Namespaced && !v.scope.HasNamespace(key.Namespace):
 		sight.Standing = Outside
-	case isSecret(r):
+	case v.skips(r):
 		sight.Standing = Secret
 	default:
 		sight.stream = v.stream(r, key.Namespace)
