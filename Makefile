@@ -28,6 +28,10 @@ test-full: servers ## Run the tests that need further programs.
 	go -C test/tools/dist test $(TEST_FLAGS) ./...
 	go -C test/cilium test -timeout 30m $(TEST_FLAGS) ./...
 
+# The race detector ends a daemon that it catches, which fails the test that was using it.
+test-race: servers ## Run the concurrent code, and the daemon end to end, under the race detector.
+	GOFLAGS="$$GOFLAGS -race" GORACE=halt_on_error=1 go test -timeout 30m ./claims ./git ./internal/receiver ./test/e2e
+
 soak: servers ## Edit both sides under FAULTS faults drawn from SEED, and check that nothing is lost.
 	go test ./test/soak -v -count 1 -timeout 0 -run TestSoak -seed $(SEED) -faults $(FAULTS) -branches 6 -quiet 20s
 
@@ -36,6 +40,12 @@ fuzz: ## Run each fuzz target for FUZZTIME.
 		echo "$$file $$target"; \
 		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $(TEST_FLAGS) || exit; \
 	done
+
+BENCH ?= .
+SIZES ?= 100,1000,10000
+
+bench: servers ## Measure the real binary beside its floors; SIZES=100000 BENCH=Sync for the largest.
+	go test ./test/bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h -sizes $(SIZES)
 
 generate: ## Rewrite the generated files.
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=charts/backflow/crds

@@ -35,6 +35,12 @@ func (t *Target) Pass(ctx context.Context, history History, head *git.Snapshot) 
 	if len(t.dirty) > 0 {
 		t.env.Wake()
 	}
+	if stored := t.ledger.stored; t.deletions.held && !t.DryRun && (stored == nil || !stored.DeletionsHeld) {
+		// Status must not show a hold that a crash would lift.
+		if err := t.save(ctx); err != nil {
+			return err
+		}
+	}
 	t.env.Owners.loaded(t.UID)
 	t.examined = t.cluster.Started()
 	t.synced = t.synced || t.examined && len(t.pending) == 0

@@ -45,7 +45,7 @@ func TestARestartWritesNothing(t *testing.T) {
 	})
 	require.NoError(t, stack.Daemon.Stop())
 	versions := func() string {
-		const each = "jsonpath={..resourceVersion}"
+		const each = "custom-columns=KIND:.kind,VERSION:.metadata.resourceVersion"
 		return w.kubectl("get", "configmaps,deployments", "-o", each) + w.kubectl("-n", w.target.Namespace, "get", "-o", each,
 			"gitprovider/"+w.ns, "gitbranch/"+w.ns, "gittarget/"+w.ns, "secret/backflow-base-"+string(w.target.UID))
 	}

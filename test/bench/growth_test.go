@@ -1,0 +1,77 @@
+package bench
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// BenchmarkHistory starts on a branch with a short past and on one with a long past.
+func BenchmarkHistory(b *testing.B) {
+	for _, commits := range []int{1, 100_000} {
+		b.Run(fmt.Sprint(commits), func(b *testing.B) {
+			s := newSyncBench(b, 100, 10)
+			var script strings.Builder
+			for i := range commits {
+				fmt.Fprintf(&script, "commit refs/heads/main\ncommitter A <a@example.com> %d +0000\ndata 4\nPast\nM 100644 inline counter\ndata 9\n%09d\n", 1e9+i, i)
+			}
+			importer := exec.Command("git", "-C", s.repo.Dir, "fast-import", "--quiet")
+			importer.Stdin = strings.NewReader(script.String())
+			require.NoError(b, importer.Run())
+
+			s.kubectl(connectionTo("bench", s.repo, "names: []"), "create", "-f", "-")
+			s.report("start", s.untilPushed(s.repo, func() { require.NoError(b, s.Stack.Run()) }))
+			s.untilReady()
+			s.restart()
+			b.ReportMetric(s.peakMiB(), "peak-MiB")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+// BenchmarkManyEdits compares the peak memory after 10,000 edits with that after 50,000.
+func BenchmarkManyEdits(b *testing.B) {
+	s := newSyncBench(b, 1000, 100)
+	s.kubectl(connectionTo("bench", s.repo, "names: []"), "create", "-f", "-")
+	require.NoError(b, s.Stack.Run())
+	s.untilReady()
+	s.burst(10_000)
+	b.ReportMetric(s.peakMiB(), "peak-MiB-after-10000")
+	s.burst(40_000)
+	b.ReportMetric(s.peakMiB(), "peak-MiB-after-50000")
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkIdle watches 200 branches, each with its own repository and target, through one round of polls.
+func BenchmarkIdle(b *testing.B) {
+	const branches, period = 200, time.Minute
+	s := newSyncBench(b, branches, branches)
+	var manifests strings.Builder
+	for i := range branches {
+		name := fmt.Sprint("b", i)
+		manifests.WriteString(connectionTo(name, s.newRepo(name), "names: ["+s.object(i).Name+"]"))
+	}
+	s.kubectl(manifests.String(), "create", "-f", "-")
+	require.NoError(b, s.Stack.Run())
+	versions := func() string {
+		return s.kubectl("", "get", "backflow,secrets", "-o", "custom-columns=V:.metadata.resourceVersion")
+	}
+	s.until(time.Second, func() bool { return strings.Count(s.kubectl("", "get", "gittargets"), "Succeeded") == branches })
+	last := ""
+	s.until(5*time.Second, func() bool {
+		previous := last
+		last = versions()
+		return last == previous
+	})
+
+	before := s.cpuTime()
+	<-time.After(period)
+	b.ReportMetric(100*float64(s.cpuTime()-before)/float64(period), "%-of-a-core")
+	b.ReportMetric(s.peakMiB(), "peak-MiB")
+	b.ReportMetric(0, "ns/op")
+	require.Equal(b, last, versions(), "an idle daemon writes nothing")
+}

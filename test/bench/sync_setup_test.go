@@ -1,0 +1,191 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/backflow-dev/backflow/test/bed"
+	"github.com/backflow-dev/backflow/test/gitserver"
+)
+
+const (
+	noticeToken = "token"
+	connection  = `
+apiVersion: v1
+kind: Secret
+metadata: {name: NAME}
+stringData: {token: ` + noticeToken + `}
+---
+apiVersion: backflow.dev/v1alpha1
+kind: GitProvider
+metadata: {name: NAME}
+spec: {url: "URL", pushNotices: {secretRef: {name: NAME}}}
+---
+apiVersion: backflow.dev/v1alpha1
+kind: GitBranch
+metadata: {name: NAME}
+spec: {gitProviderRef: {name: NAME}, branch: main, commitWindow: 0s}
+---
+apiVersion: backflow.dev/v1alpha1
+kind: GitTarget
+metadata: {name: NAME}
+spec:
+  gitBranchRef: {name: NAME}
+  path: live
+  direction: Both
+  namespaceSelector: {matchLabels: {bench: "yes"}}
+  resources: [{resources: [configmaps], NAMES}]
+---
+`
+)
+
+// syncBench is a cluster of ConfigMaps of 1 KiB, and the servers around it.
+type syncBench struct {
+	*testing.B
+	*bed.Stack
+	objects, perNamespace int
+	repo                  *gitserver.Repo
+	edits                 int
+}
+
+func newSyncBench(b *testing.B, objects, perNamespace int) *syncBench {
+	stack, err := bed.StartStack()
+	require.NoError(b, err)
+	b.Cleanup(func() { _ = stack.Stop() })
+	s := &syncBench{B: b, Stack: stack, objects: objects, perNamespace: perNamespace}
+	s.repo = s.newRepo("config")
+	for i := 0; i < objects; i += perNamespace {
+		meta := metav1.ObjectMeta{Name: s.object(i).Namespace, Labels: map[string]string{"bench": "yes"}}
+		require.NoError(b, s.Client.Create(b.Context(), &corev1.Namespace{ObjectMeta: meta}))
+	}
+	s.parallel(objects, func(i int) error {
+		o := s.object(i)
+		o.Data = map[string]string{"value": "v0"}
+		for line := range 10 {
+			o.Data[fmt.Sprint("setting-", line)] = fmt.Sprintf("x%079x", i*10+line)
+		}
+		return s.Client.Create(b.Context(), o)
+	})
+	return s
+}
+
+func (s *syncBench) newRepo(name string) *gitserver.Repo {
+	repo, err := s.Git.NewRepo(name)
+	require.NoError(s, err)
+	// A repack in the background would land on whichever side happened to be timed.
+	_, err = repo.Git("config", "receive.autogc", "false")
+	require.NoError(s, err)
+	return repo
+}
+
+func (s *syncBench) object(i int) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: fmt.Sprint("n", i/s.perNamespace), Name: fmt.Sprint("c", i)}}
+}
+
+func (s *syncBench) path(i int) string {
+	return fmt.Sprintf("live/%s/configmaps/%s.yaml", s.object(i).Namespace, s.object(i).Name)
+}
+
+func (s *syncBench) parallel(n int, do func(i int) error) {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i := range n {
+		group.Go(func() error { return do(i) })
+	}
+	require.NoError(s, group.Wait())
+}
+
+func (s *syncBench) nextValue() string {
+	s.edits++
+	return fmt.Sprint("v", s.edits)
+}
+
+func (s *syncBench) edit(i int, value string) error {
+	return s.Client.Patch(s.Context(), s.object(i), client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"data":{"value":%q}}`, value)))
+}
+
+func connectionTo(name string, repo *gitserver.Repo, names string) string {
+	return strings.NewReplacer("NAMES", names, "NAME", name, "URL", repo.HTTPURL()).Replace(connection)
+}
+
+func (s *syncBench) kubectl(stdin string, args ...string) string {
+	out, err := s.Kubectl(stdin, append([]string{"-n", bed.DaemonNamespace}, args...)...)
+	require.NoError(s, err)
+	return out
+}
+
+func (s *syncBench) untilReady() {
+	s.kubectl("", "wait", "--for=condition=Ready", "--timeout=10m", "gittargets", "--all")
+}
+
+func (s *syncBench) git(dir string, args ...string) {
+	cmd := exec.Command("git", append([]string{"-c", "user.name=A", "-c", "user.email=a@example.com", "-c", "gc.auto=0", "-c", "maintenance.auto=false"}, args...)...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
+	out, err := cmd.CombinedOutput()
+	require.NoError(s, err, string(out))
+}
+
+func (s *syncBench) until(every time.Duration, holds func() bool) {
+	require.NoError(s, wait.PollUntilContextTimeout(s.Context(), every, 10*time.Minute, true, func(context.Context) (bool, error) { return holds(), nil }))
+}
+
+// untilPushed times from the start of act until the server has moved main. Both sides of a comparison stop this one clock.
+func (s *syncBench) untilPushed(repo *gitserver.Repo, act func()) time.Duration {
+	tip := func() string {
+		text, _ := os.ReadFile(filepath.Join(repo.Dir, "refs", "heads", "main"))
+		return string(text)
+	}
+	before, moved := tip(), make(chan time.Time, 1)
+	go func() {
+		_ = wait.PollUntilContextTimeout(s.Context(), 500*time.Microsecond, 10*time.Minute, true, func(context.Context) (bool, error) { return tip() != before, nil })
+		moved <- time.Now()
+	}()
+	start := time.Now()
+	act()
+	took := (<-moved).Sub(start)
+	require.NotEqual(s, before, tip())
+	return took
+}
+
+// procField reads a number from a file of the daemon's under /proc.
+func (s *syncBench) procField(file string, pick func(fields []string) string) float64 {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", s.Daemon.PID(), file))
+	require.NoError(s, err)
+	value, err := strconv.ParseFloat(pick(strings.Fields(string(text))), 64)
+	require.NoError(s, err)
+	return value
+}
+
+func (s *syncBench) peakMiB() float64 {
+	return s.procField("status", func(fields []string) string { return fields[slices.Index(fields, "VmHWM:")+1] }) / 1024
+}
+
+func (s *syncBench) cpuTime() time.Duration {
+	const user, system, tick = 13, 14, 10 * time.Millisecond
+	ticks := s.procField("stat", func(f []string) string { return f[user] }) + s.procField("stat", func(f []string) string { return f[system] })
+	return time.Duration(ticks) * tick
+}
+
+func (s *syncBench) report(name string, d time.Duration) {
+	s.ReportMetric(float64(d.Microseconds())/1000, name+"-ms")
+}
+
+func percentile(samples []time.Duration, p int) time.Duration {
+	return slices.Sorted(slices.Values(samples))[(len(samples)*p+99)/100-1]
+}

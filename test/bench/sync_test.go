@@ -1,0 +1,173 @@
+package bench
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"flag"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/backflow-dev/backflow/test/bed"
+	"github.com/backflow-dev/backflow/test/gitserver"
+)
+
+var sizes = flag.String("sizes", "100,1000,10000", "numbers of objects for BenchmarkSync")
+
+const (
+	editSamples   = 200
+	noticeSamples = 30
+	burstEdits    = 5000
+)
+
+// BenchmarkSync measures one daemon through its life, each figure beside its floor.
+func BenchmarkSync(b *testing.B) {
+	run := func(name string, objects, perNamespace int) {
+		b.Run(name, func(b *testing.B) {
+			s := newSyncBench(b, objects, perNamespace)
+			floor, clone := s.firstMirror()
+			s.editToPush(floor, clone)
+			s.noticeToApply()
+			s.burst(burstEdits)
+			peak := s.peakMiB()
+			s.restart()
+			b.ReportMetric(max(peak, s.peakMiB()), "peak-MiB")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+	largest := 0
+	for size := range strings.SplitSeq(*sizes, ",") {
+		objects, err := strconv.Atoi(size)
+		require.NoError(b, err)
+		largest = max(largest, objects)
+		run(size, objects, min(100, objects/10))
+	}
+	run(fmt.Sprint(largest, "-in-one-namespace"), largest, largest)
+}
+
+// firstMirror returns the floor's repository and its clone, which hold the same files as the daemon's.
+func (s *syncBench) firstMirror() (*gitserver.Repo, string) {
+	s.kubectl(connectionTo("bench", s.repo, "names: []"), "create", "-f", "-")
+	s.report("mirror", s.untilPushed(s.repo, func() { require.NoError(s, s.Stack.Run()) }))
+	s.untilReady()
+	require.Len(s, s.repo.Files("main"), s.objects)
+
+	floor, clone := s.newRepo("floor"), s.TempDir()
+	s.git(clone, "init", "-b", "main")
+	archive := exec.Command("sh", "-c", `git -C "$0" archive main | tar -x -C "$1"`, s.repo.Dir, clone)
+	require.NoError(s, archive.Run())
+	s.report("mirror-floor", s.untilPushed(floor, func() {
+		s.kubectl("", "get", "configmaps", "-A", "-o", "yaml")
+		s.git(clone, "add", ".")
+		s.git(clone, "commit", "-qm", "Mirror")
+		s.git(clone, "push", "-q", floor.HTTPURL(), "main")
+	}))
+	return floor, clone
+}
+
+var valueLine = regexp.MustCompile(`value: \w+`)
+
+func (s *syncBench) editToPush(floor *gitserver.Repo, clone string) {
+	var ours, theirs []time.Duration
+	for sample := range editSamples {
+		i, value := sample*7919%s.objects, s.nextValue()
+		ours = append(ours, s.untilPushed(s.repo, func() { require.NoError(s, s.edit(i, value)) }))
+
+		file := filepath.Join(clone, s.path(i))
+		text, err := os.ReadFile(file)
+		require.NoError(s, err)
+		require.NoError(s, os.WriteFile(file, valueLine.ReplaceAll(text, []byte("value: "+value)), 0o600))
+		s.git(clone, "commit", "-qm", "Edit", s.path(i))
+		theirs = append(theirs, s.untilPushed(floor, func() { s.git(clone, "push", "-q", floor.HTTPURL(), "main") }))
+	}
+	s.report("edit-p50", percentile(ours, 50))
+	s.report("edit-p50-floor", percentile(theirs, 50))
+	s.report("edit-p99", percentile(ours, 99))
+	s.report("edit-p99-floor", percentile(theirs, 99))
+}
+
+func (s *syncBench) notify() {
+	const body = "{}"
+	mac := hmac.New(sha256.New, []byte(noticeToken))
+	mac.Write([]byte(body))
+	request, err := http.NewRequestWithContext(s.Context(), http.MethodPost, s.Daemon.ReceiverURL+"/hooks/"+bed.DaemonNamespace+"/bench", strings.NewReader(body))
+	require.NoError(s, err)
+	request.Header.Set("X-Signature", fmt.Sprintf("sha256=%x", mac.Sum(nil)))
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(s, err)
+	require.NoError(s, response.Body.Close())
+	require.Less(s, response.StatusCode, http.StatusMultipleChoices)
+}
+
+func (s *syncBench) noticeToApply() {
+	clone, watched := s.TempDir(), s.object(0)
+	s.git(clone, "clone", "-q", "--bare", s.repo.HTTPURL(), ".")
+	events, err := s.Client.Watch(s.Context(), &corev1.ConfigMapList{}, client.InNamespace(watched.Namespace), client.MatchingFields{"metadata.name": watched.Name})
+	require.NoError(s, err)
+	defer events.Stop()
+	var ours, theirs []time.Duration
+	for range noticeSamples {
+		value := s.nextValue()
+		require.NoError(s, s.repo.Edit("main", s.path(0), func(text string) string { return valueLine.ReplaceAllString(text, "value: "+value) }))
+
+		start := time.Now()
+		s.git(clone, "fetch", "-q", "origin", "main:main")
+		config := corev1apply.ConfigMap("floor", "default").WithData(map[string]string{"value": value})
+		require.NoError(s, s.Client.Apply(s.Context(), config, client.FieldOwner("floor")))
+		theirs = append(theirs, time.Since(start))
+
+		start = time.Now()
+		s.notify()
+		for applied := false; !applied; {
+			o, open := (<-events.ResultChan()).Object.(*corev1.ConfigMap)
+			require.True(s, open)
+			applied = o.Data["value"] == value
+		}
+		ours = append(ours, time.Since(start))
+	}
+	s.report("notice-p50", percentile(ours, 50))
+	s.report("notice-p50-floor", percentile(theirs, 50))
+}
+
+// burst edits as fast as the server takes it, and times how long Git trails the last edit.
+func (s *syncBench) burst(edits int) {
+	start, first := time.Now(), s.edits
+	s.parallel(edits-1, func(n int) error { return s.edit(1+n%(s.objects-1), fmt.Sprint("v", first+1+n)) })
+	s.edits += edits
+	last := s.nextValue()
+	require.NoError(s, s.edit(0, last))
+	s.report("burst", time.Since(start))
+	start = time.Now()
+	s.untilInGit(last)
+	s.report("burst-lag", time.Since(start))
+}
+
+func (s *syncBench) untilInGit(value string) {
+	s.until(20*time.Millisecond, func() bool {
+		text, _ := s.repo.File("main", s.path(0))
+		return strings.Contains(text, "value: "+value+"\n")
+	})
+}
+
+// restart times from the start of the process until it has pushed one edit, which it does only after comparing everything.
+func (s *syncBench) restart() {
+	require.NoError(s, s.Daemon.Stop())
+	before := s.repo.Tip("main")
+	require.NoError(s, s.edit(0, s.nextValue()))
+	s.report("restart", s.untilPushed(s.repo, func() { require.NoError(s, s.Stack.Run()) }))
+	changed, err := s.repo.Git("diff", "--name-only", before, "main")
+	require.NoError(s, err)
+	require.Equal(s, s.path(0), changed)
+}
