@@ -109,7 +109,7 @@ func (a *accesses) of(ctx context.Context, p *v1alpha1.GitProvider) (access, err
 		if secret == "" {
 			continue
 		}
-		if err := a.git.server.Get(ctx, client.ObjectKey{Namespace: p.GetNamespace(), Name: secret}, &secrets[i]); client.IgnoreNotFound(err) != nil {
+		if err := a.git.server.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: secret}, &secrets[i]); client.IgnoreNotFound(err) != nil {
 			return access{}, err
 		}
 		fresh.version.secrets[i] = secrets[i].ResourceVersion
@@ -132,7 +132,7 @@ func (a *accesses) cachedVersion(ctx context.Context, p *v1alpha1.GitProvider) a
 	version := accessVersion{uid: p.UID, generation: p.Generation}
 	for i, name := range secretsOf(p) {
 		secret := coreMetadata("Secret")
-		if name != "" && a.git.cache.Get(ctx, client.ObjectKey{Namespace: p.GetNamespace(), Name: name}, secret) == nil {
+		if name != "" && a.git.cache.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: name}, secret) == nil {
 			version.secrets[i] = secret.ResourceVersion
 		}
 	}
@@ -157,7 +157,7 @@ func parseAccess(p *v1alpha1.GitProvider, secrets [secretsPerProvider]corev1.Sec
 	names := secretsOf(p)
 	for _, i := range []int{credentialSecret, signingSecret} {
 		if names[i] != "" && secrets[i].Name == "" {
-			return access{}, status.Stalled(ReasonSecretNotFound, "create the Secret %s/%s", p.GetNamespace(), names[i])
+			return access{}, status.Stalled(ReasonSecretNotFound, "create the Secret %s/%s", p.Namespace, names[i])
 		}
 	}
 	style, err := parseStyle(p.Spec.Commit, secrets[signingSecret])

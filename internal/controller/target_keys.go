@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -26,16 +28,26 @@ func (g *Git) keys(ctx context.Context, t *v1alpha1.GitTarget, m *targetMemory) 
 	if t.Spec.Encryption == nil {
 		return nil, nil
 	}
-	recipients := t.Spec.Encryption.AgeRecipients
-	version := fmt.Sprint(recipients, g.accesses.secretVersion(ctx, t, keySecret(t)))
+	recipients, name := t.Spec.Encryption.AgeRecipients, client.ObjectKey{Namespace: t.Namespace, Name: keySecret(t)}
+	cached, secret := coreMetadata("Secret"), &corev1.Secret{}
+	if name.Name != "" && g.cache.Get(ctx, name, cached) != nil {
+		cached.ResourceVersion = "unknown"
+	}
+	if fmt.Sprint(recipients, cached.ResourceVersion) == m.keysVersion {
+		return m.keys, nil
+	}
+	if name.Name != "" {
+		if err := g.server.Get(ctx, name, secret); apierrors.IsNotFound(err) {
+			return nil, status.Stalled(ReasonSecretNotFound, "create the Secret %s", name)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	version := fmt.Sprint(recipients, secret.ResourceVersion)
 	if version == m.keysVersion {
 		return m.keys, nil
 	}
-	data, err := g.accesses.data(ctx, t, keySecret(t))
-	if err != nil {
-		return nil, err
-	}
-	keys, err := sops.ParseKeys(recipients, data)
+	keys, err := sops.ParseKeys(recipients, secret.Data)
 	if err != nil {
 		return nil, status.Stalled(ReasonEncryptionInvalid, "spec.encryption: %v", err)
 	}

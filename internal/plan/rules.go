@@ -74,7 +74,8 @@ func (c comparison) onBothSides() Step {
 		return c.apply()
 	case !c.ToCluster && c.gitChanged() && strings.Contains(c.Base.Passed, c.cluster.digest()):
 		// Another tool has applied an earlier commit and will get to this one.
-		return c.from(Base{Git: c.cluster.content, Cluster: c.cluster.content, Passed: c.Base.Passed})
+		_, later, _ := strings.Cut(c.Base.Passed, c.cluster.digest())
+		return c.from(Base{Git: c.cluster.content, Cluster: c.cluster.content, Passed: later})
 	default:
 		return c.commit()
 	}

@@ -235,7 +235,7 @@ func TestACRDThatComesAndGoes(t *testing.T) {
 	crd := "widgets." + w.ns + ".example.com"
 	w.apply(strings.ReplaceAll(widgetCRD, "NS", w.ns))
 	w.eventually(func(c *assert.CollectT) {
-		_, err := stack.Kubectl("{apiVersion: "+w.ns+".example.com/v1, kind: Widget, metadata: {name: big}, spec: {size: 9007199254740993}}", "-n", w.ns, "create", "-f", "-")
+		_, err := stack.Kubectl("---\n{apiVersion: "+w.ns+".example.com/v1, kind: Widget, metadata: {name: big}, spec: {size: 9007199254740993}}", "-n", w.ns, "create", "-f", "-")
 		assert.NoError(c, err)
 	})
 	assert.NotContains(t, w.file(w.path(crd, "big"), "size: 9007199254740993\n"), "grey")

@@ -1,0 +1,71 @@
+version: "2"
+
+run:
+  build-tags: [full]
+  timeout: 20m
+
+linters:
+  default: standard
+  enable: [bodyclose, depguard, errorlint, misspell, nolintlint, unconvert]
+  settings:
+    depguard:
+      # The import rules of docs/architecture.md. Tests may import more.
+      rules:
+        api:
+          files: ["${base-path}/api/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, k8s.io/apimachinery]
+        claims:
+          files: ["${base-path}/claims/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
+        git:
+          files: ["${base-path}/git/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/go-git, golang.org/x]
+        go-git-stays-in-git:
+          files: ["!${base-path}/git/**"]
+          deny:
+            - {pkg: github.com/go-git, desc: use the git package}
+        manifest:
+          files: ["${base-path}/internal/manifest/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, k8s.io/apimachinery, k8s.io/api/, go.yaml.in/yaml, sigs.k8s.io/yaml]
+        plan:
+          files: ["${base-path}/internal/plan/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/backflow-dev/backflow/internal/manifest]
+        watch-and-apply:
+          files: ["${base-path}/internal/watch/**", "${base-path}/internal/apply/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - k8s.io/apimachinery
+            - k8s.io/client-go
+            - github.com/backflow-dev/backflow/api
+            - github.com/backflow-dev/backflow/internal/manifest
+        worker:
+          files: ["${base-path}/internal/worker/**", "${base-path}/internal/syncer/**", "!$test"]
+          deny:
+            - {pkg: sigs.k8s.io/controller-runtime, desc: a worker reports to the controllers and writes no status}
+            - {pkg: github.com/backflow-dev/backflow/internal/controller, desc: controllers drive workers}
+        receiver:
+          files: ["${base-path}/internal/receiver/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/backflow-dev/backflow/git]
+        network:
+          files: ["${base-path}/internal/network/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/backflow-dev/backflow/api
+            - github.com/backflow-dev/backflow/internal/network
+            - github.com/backflow-dev/backflow/internal/status
+          deny:
+            - {pkg: github.com/backflow-dev/backflow, desc: the network kinds know nothing of Git}
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
