@@ -149,7 +149,7 @@ func (t *Target) Configure(config Config) {
 // reset forgets everything that the record and the remote can give again.
 func (t *Target) reset() {
 	t.env.Owners.unload(t.UID)
-	t.folder, t.ledger = nil, newLedger()
+	t.folder, t.ledger, t.retryAt = nil, newLedger(), time.Time{}
 	if t.proposals != nil {
 		t.proposals = newProposals(t.proposals.Review)
 	}
