@@ -947,6 +947,34 @@ spec:
               dryRun:
                 description: DryRun reports the plan in status and writes nothing.
                 type: boolean
+              encryption:
+                description: Encryption syncs Secrets, in SOPS format. Without it
+                  they are skipped.
+                properties:
+                  ageRecipients:
+                    description: 'AgeRecipients are the public keys to encrypt to.
+                      Omitted: those of the private keys.'
+                    items:
+                      pattern: ^age1[0-9a-z]+$
+                      type: string
+                    minItems: 1
+                    type: array
+                  secretRef:
+                    description: |-
+                      SecretRef names a Secret whose keys ending in .agekey hold private keys.
+                      Without it Secrets are mirrored, and never applied.
+                    properties:
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: set ageRecipients, secretRef or both
+                  rule: has(self.ageRecipients) || has(self.secretRef)
               exclude:
                 description: Exclude takes objects out again.
                 items:

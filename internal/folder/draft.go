@@ -26,17 +26,20 @@ func (f *Folder) Draft() *Draft { return &Draft{folder: f, files: map[string][]b
 // After an error the draft is as it was.
 func (d *Draft) Put(key manifest.Key, resource string, want manifest.Content) (string, error) {
 	doc := d.folder.Document(key)
+	if err := d.keepsSecrets(key, doc, want); err != nil && doc.Content != want {
+		return doc.Path, err
+	}
 	switch {
 	case doc.Content == want:
 		return doc.Path, nil
 	case doc.Path == "":
-		return d.add(key, resource, want)
+		return d.add(key, resource, manifest.Render(want.Object()))
 	default:
 		return doc.Path, d.edit(key, doc, want)
 	}
 }
 
-func (d *Draft) add(key manifest.Key, resource string, want manifest.Content) (string, error) {
+func (d *Draft) add(key manifest.Key, resource string, file []byte) (string, error) {
 	usual := path.Join(d.folder.dir.String(), manifest.FileName(resource, key))
 	for name, n := usual, 2; ; n++ {
 		if err := d.folder.snapshot.CheckWritable(name); err != nil {
@@ -46,7 +49,7 @@ func (d *Draft) add(key manifest.Key, resource string, want manifest.Content) (s
 			return name, fmt.Errorf("%s cannot be read, and may be this object's file", name)
 		}
 		if _, taken := d.folder.files[name]; !taken && d.files[name] == nil {
-			return name, d.set(name, manifest.Render(want.Object()))
+			return name, d.set(name, file)
 		}
 		name = fmt.Sprintf("%s_%d.yaml", strings.TrimSuffix(usual, ".yaml"), n)
 	}

@@ -20,7 +20,10 @@ type Seal struct {
 }
 
 // DecryptWith has Secrets decrypted as they are read. Call it before the first Sync.
-func (f *Folder) DecryptWith(keys *sops.Keys) { f.keys = keys }
+func (f *Folder) DecryptWith(keys *sops.Keys) *Folder {
+	f.keys = keys
+	return f
+}
 
 // unseal replaces an encrypted Secret by its plaintext where it can, and returns each document's seal.
 func (f *Folder) unseal(from *git.Snapshot, blob git.Hash, docs []manifest.Document) []*Seal {
@@ -64,8 +67,6 @@ func (f *Folder) decrypt(from *git.Snapshot, blob git.Hash) ([]manifest.Object, 
 func (d *Draft) PutEncrypted(key manifest.Key, resource string, file []byte) (string, error) {
 	path := d.folder.Document(key).Path
 	switch {
-	case d.folder.rendering != nil:
-		return path, errors.New("a Secret is not written into a kustomization")
 	case path == "":
 		return d.add(key, resource, file)
 	default:
@@ -85,7 +86,7 @@ func (d *Draft) alone(path string) error {
 
 // keepsSecrets refuses an edit that would put a Secret's values in the clear, or break another document's signature.
 func (d *Draft) keepsSecrets(key manifest.Key, doc Document, want manifest.Content) error {
-	if key.IsSecret() && (want != "" || d.folder.rendering != nil) {
+	if key.IsSecret() && want != "" {
 		return errors.New("a Secret is written only encrypted, in a file of its own")
 	}
 	if d.folder.files[doc.Path].encrypted {

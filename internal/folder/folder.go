@@ -10,6 +10,7 @@ import (
 
 	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/sops"
 )
 
 // Document is one object's text in the repository.
@@ -20,6 +21,8 @@ type Document struct {
 	Version string
 	// Content is the document as written, but with the namespace that it belongs in.
 	Content manifest.Content
+	// Seal is nil unless it is encrypted.
+	Seal *Seal
 	// namespace is the one that it spells.
 	namespace string
 }
@@ -34,6 +37,8 @@ type file struct {
 	hash   git.Hash
 	keys   []manifest.Key
 	faults []manifest.Fault
+	// encrypted is set if any of its documents is.
+	encrypted bool
 }
 
 // Locator gives the key of a document that may lack its namespace, or have one too many.
@@ -43,6 +48,7 @@ type Locator func(spelled manifest.Key) manifest.Key
 type Folder struct {
 	dir      git.Path
 	locate   Locator
+	keys     *sops.Keys
 	snapshot *git.Snapshot
 	files    map[string]file
 	docs     map[manifest.Key][]Document
@@ -142,13 +148,15 @@ func (f *Folder) load(from *git.Snapshot, entry git.Entry, touch func(manifest.K
 	}
 	f.drop(entry.Path, touch)
 	indexed := file{hash: entry.Hash, faults: parsed.Faults}
-	for _, doc := range parsed.Documents {
+	seals := f.unseal(from, entry.Hash, parsed.Documents)
+	for i, doc := range parsed.Documents {
+		indexed.encrypted = indexed.encrypted || seals[i] != nil
 		spelled := manifest.KeyOf(doc.Object)
 		key := f.locate(spelled)
 		_, version := manifest.GroupVersion(doc.Object)
 		setNamespace(doc.Object, key.Namespace)
 		touch(key)
-		f.docs[key] = append(f.docs[key], Document{entry.Path, doc.Line, version, manifest.Pack(doc.Object), spelled.Namespace})
+		f.docs[key] = append(f.docs[key], Document{entry.Path, doc.Line, version, manifest.Pack(doc.Object), seals[i], spelled.Namespace})
 		indexed.keys = append(indexed.keys, key)
 	}
 	f.files[entry.Path] = indexed

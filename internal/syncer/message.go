@@ -56,6 +56,9 @@ type description struct {
 }
 
 func (w *work) describe() description {
+	if d, ok := w.describeSecret(); ok {
+		return d
+	}
 	switch {
 	case w.Action == plan.Commit && w.Archive != "":
 		return description{subject: "Restore Git's version of " + w.Key.String()}

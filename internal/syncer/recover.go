@@ -74,7 +74,7 @@ func (t *Target) restore(history History, commit git.Hash, record *base.Record) 
 	if err != nil {
 		return err
 	}
-	t.folder = folder.New(t.Path, t.cluster.Locate)
+	t.folder = folder.New(t.Path, t.cluster.Locate).DecryptWith(t.Keys)
 	if err := t.folder.Sync(snapshot, func(manifest.Key) {}); err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (t *Target) restore(history History, commit git.Hash, record *base.Record) 
 // recoverApplies finds the applies that happened after the record was saved.
 func (t *Target) recoverApplies(history History) error {
 	covered := t.ledger.applies
-	then := folder.New(t.Path, t.cluster.Locate)
+	then := folder.New(t.Path, t.cluster.Locate).DecryptWith(t.Keys)
 	for _, key := range t.cluster.Keys() {
 		live := t.cluster.Look(key, "").Live
 		if live == nil {
@@ -188,7 +188,7 @@ func (t *Target) rewritten(head *git.Snapshot) error {
 func (t *Target) startOver(head *git.Snapshot) error {
 	applies := t.ledger.applies
 	t.reset()
-	t.folder = folder.New(t.Path, t.cluster.Locate)
+	t.folder = folder.New(t.Path, t.cluster.Locate).DecryptWith(t.Keys)
 	// Marks from before must never pass for applies that the next record lacks.
 	t.ledger.applies = max(applies, t.env.Now().UnixMicro())
 	return t.follow(head)

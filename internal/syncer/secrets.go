@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/backflow-dev/backflow/internal/folder"
 	"github.com/backflow-dev/backflow/internal/manifest"
 	"github.com/backflow-dev/backflow/internal/plan"
 	"github.com/backflow-dev/backflow/internal/sops"
@@ -70,6 +71,7 @@ func (t *Target) decideSecret(ctx context.Context, w *work) bool {
 		t.decideBlind(w)
 	}
 	if w.Action != plan.Commit || w.Want == "" && w.Archive == "" {
+		delete(t.ciphertexts, w.Key)
 		return true
 	}
 	if err := t.encrypt(w, readable); err != nil {
@@ -105,11 +107,16 @@ func (t *Target) encrypt(w *work, readable bool) error {
 		if plain == "" {
 			continue
 		}
+		// Each encryption differs, and a Secret that waits for review must not be proposed anew.
+		if w.encrypted[plain] = t.ciphertexts[w.Key][plain]; w.encrypted[plain] != nil {
+			continue
+		}
 		var err error
 		if w.encrypted[plain], err = t.Keys.Encrypt(plain.Object()); err != nil {
 			return err
 		}
 	}
+	t.ciphertexts[w.Key] = w.encrypted
 	if !slices.Contains(t.recipients, t.Keys.Recipients()) {
 		t.recipients = append(slices.Clone(t.recipients), t.Keys.Recipients())
 	}
@@ -130,6 +137,14 @@ func (t *Target) encrypt(w *work, readable bool) error {
 	w.Want = manifest.Pack(docs[0].Object)
 	w.encrypted[w.Want], w.Base = file, plan.Base{Git: w.Want, Cluster: w.Want, Passed: receipt(w)}
 	return nil
+}
+
+// put drafts a document. When Git's version is restored after an archive, its file stays as it was.
+func (w *work) put(d *folder.Draft, want manifest.Content) (string, error) {
+	if file := w.encrypted[want]; file != nil && (w.Archive == "" || want != w.in.Git) {
+		return d.PutEncrypted(w.Key, w.Resource.Plural, file)
+	}
+	return d.Put(w.Key, w.Resource.Plural, want)
 }
 
 // describeSecret covers the commits whose documents do not show what changed.

@@ -133,7 +133,7 @@ func (t *Target) pendingByAuthor() [][]*work {
 }
 
 func (t *Target) draft(d *folder.Draft, w *work, want manifest.Content) bool {
-	path, err := d.Put(w.Key, w.Resource.Plural, want)
+	path, err := w.put(d, want)
 	if path != "" {
 		w.doc.Path = path
 	}

@@ -111,6 +111,8 @@ type Target struct {
 	proposals    *proposals
 	// recipients are the sets of age recipients that the target has encrypted to.
 	recipients []string
+	// ciphertexts holds the files of the Secrets that are yet to reach the branch.
+	ciphertexts map[manifest.Key]map[manifest.Content][]byte
 
 	retryAt    time.Time
 	retryDelay time.Duration
@@ -137,6 +139,9 @@ func New(config Config, env Environment) (*Target, error) {
 
 // Accepts reports whether Configure can take the config. If not, a new Target must.
 func (t *Target) Accepts(config Config) bool {
+	if config.Keys != t.Keys {
+		return false
+	}
 	return config.Identity == t.Identity && config.terms() == t.terms()
 }
 
@@ -153,6 +158,7 @@ func (t *Target) reset() {
 	if t.proposals != nil {
 		t.proposals = newProposals(t.proposals.Review)
 	}
+	t.ciphertexts = map[manifest.Key]map[manifest.Content][]byte{}
 	t.dirty, t.strays = map[manifest.Key]bool{}, map[manifest.Key]bool{}
 	t.findings, t.presence = map[manifest.Key]finding{}, map[manifest.Key]presence{}
 	t.pending, t.holds = map[manifest.Key]*work{}, map[manifest.Key]time.Time{}
