@@ -12,6 +12,9 @@ type Proposed struct {
 	Versions []plan.Proposal `json:"versions"`
 	// Edit is the digest of the last version's change, or empty if that takes the others back.
 	Edit string `json:"edit,omitempty"`
+	// File is the last version of a Secret, as encrypted to Recipients.
+	File       []byte `json:"file,omitempty"`
+	Recipients string `json:"recipients,omitempty"`
 	// Round is the number of the last request that had ended when it was offered.
 	Round int `json:"round,omitempty"`
 	// ClosedURL links the request that was closed with it.

@@ -1,6 +1,7 @@
 package syncer
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -95,6 +96,9 @@ func (t *Target) RecordOffer(ctx context.Context) error {
 		if w.Archive == "" {
 			_, edit := w.in.Edit(w.Want)
 			p.offer(key, w.proposal(), edit)
+			if o, file := p.offered[key], w.encrypted[w.Want]; !bytes.Equal(o.File, file) {
+				o.File, o.Recipients, p.unsaved = file, t.Keys.Recipients(), true
+			}
 		}
 	}
 	if !p.unsaved {

@@ -1,6 +1,7 @@
 package syncer
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -186,6 +187,24 @@ func (t *Target) yield(w *work) {
 	}
 }
 
+// reuseEncryption keeps an unchanged Secret's proposed file, as no two encryptions are alike.
+func (t *Target) reuseEncryption(w *work) {
+	o := t.proposals.offered[w.Key]
+	if w.encrypted == nil || o == nil || o.File == nil || o.Recipients != t.Keys.Recipients() {
+		return
+	}
+	last := o.Versions[len(o.Versions)-1]
+	if last.From != w.in.Git {
+		return
+	}
+	if ciphertext(w.Want) && last.Base.Passed == w.Base.Passed {
+		w.Want, w.Base = last.Want, last.Base
+	}
+	if last.Want == w.Want {
+		w.encrypted[w.Want] = o.File
+	}
+}
+
 func (t *Target) holdIfClosed(w *work) {
 	p := t.proposals
 	o := p.offered[w.Key]
@@ -202,6 +221,7 @@ func (t *Target) holdIfClosed(w *work) {
 	case o.Dismissed:
 		w.Step = plan.Step{Action: plan.Drift, Base: w.in.Base}
 	case picked:
+		w.in.ToCluster = w.in.ToCluster && !ciphertext(w.in.Git)
 		if w.Step = w.in.Revert(); w.Action == plan.Drift {
 			o.Dismissed, p.unsaved = true, true
 		}
@@ -213,6 +233,7 @@ func (t *Target) holdIfClosed(w *work) {
 // awaits reports whether the object's commit is on the proposal branch already, and files it if so.
 func (t *Target) awaits(w *work, decided bool) bool {
 	if decided && w.Action == plan.Commit && w.Archive == "" {
+		t.reuseEncryption(w)
 		t.holdIfClosed(w)
 	}
 	p := t.proposals
@@ -222,7 +243,7 @@ func (t *Target) awaits(w *work, decided bool) bool {
 		return true
 	}
 	delete(p.awaiting, w.Key)
-	if decided && w.Action == plan.Commit && o != nil && o.Versions[len(o.Versions)-1] == w.proposal() {
+	if decided && w.Action == plan.Commit && o != nil && o.Versions[len(o.Versions)-1] == w.proposal() && bytes.Equal(o.File, w.encrypted[w.Want]) {
 		if p.sent[w.Key] && o.Round == p.Round {
 			p.awaiting[w.Key] = w
 			return true

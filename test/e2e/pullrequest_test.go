@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"encoding/json"
+	"fmt"
 	"testing"
 	"time"
 
@@ -23,8 +25,8 @@ type reviewed struct {
 	host *forgeserver.Server
 }
 
-func newReviewed(t *testing.T, direction v1alpha1.Direction, host string) reviewed {
-	w := reviewed{world: newWorld(t, direction)}
+func newReviewed(t *testing.T, direction v1alpha1.Direction, host string, resources ...string) reviewed {
+	w := reviewed{world: newWorld(t, direction, resources...)}
 	repository := "team/" + w.ns
 	var err error
 	w.repo, err = stack.Git.NewRepo(repository)
@@ -118,6 +120,38 @@ func TestProposalSurvivesCrashes(t *testing.T) {
 	w.reason(w.target, "ProposalClosed")
 	w.holds("web", data{"a": "four", "b": "two"})
 	assert.Len(t, w.host.Requests(), 3)
+}
+
+func TestProposalEncryptsASecretOnce(t *testing.T) {
+	key := newAgeKey(t)
+	readable := newReviewed(t, v1alpha1.Both, "GitHub", "configmaps", "secrets")
+	readable.target.Spec.Encryption = &v1alpha1.Encryption{SecretRef: &v1alpha1.LocalReference{Name: readable.ns}}
+	readable.create(&corev1.Secret{ObjectMeta: readable.provider.ObjectMeta, StringData: data{"a.agekey": key.identity.String()}})
+	blind := newReviewed(t, v1alpha1.ClusterToGit, "GitHub", "configmaps", "secrets")
+	require.NoError(t, json.Unmarshal(fmt.Appendf(nil, `{"encryption":{"ageRecipients":[%q]}}`, key.Recipients()), &blind.target.Spec))
+	both, tips := []reviewed{readable, blind}, map[string]string{}
+	for _, w := range both {
+		w.start().setSecret("db", "-1")
+		w.proposed(1, "db")
+		tips[w.ns] = w.repo.Tip(proposalBranch)
+	}
+	readable.stopDaemon()()
+	for _, w := range both {
+		assert.Equal(t, v1alpha1.NothingToCommit, w.request("").Status.Outcome)
+		assert.Equal(t, tips[w.ns], w.repo.Tip(proposalBranch))
+		w.squash(1)
+		w.setSecret("db", "-2")
+		w.proposed(2, "db")
+		w.host.SetState(2, "closed")
+		w.reason(w.target, "ProposalClosed")
+		seen := fmt.Sprint(w.host.Requests(), w.target.Status, w.git("log", "-p", "--all"))
+		assert.NotContains(t, seen, secretValue)
+		assert.NotContains(t, seen, encoded(""))
+		w.take(v1alpha1.SideCluster)
+		w.proposed(3, "db")
+		w.squash(3)
+		w.decrypts(key, w.path("secrets", "db"), encoded("-2"))
+	}
 }
 
 func TestProposalFollowsBothSides(t *testing.T) {
