@@ -12,6 +12,9 @@ import (
 	"github.com/backflow-dev/backflow/git"
 )
 
+// maxEnded bounds the search for an ended request, which on Gitea goes through everyone's.
+const maxEnded = 300
+
 // ErrAPIURL means that the API's address is missing or malformed.
 var ErrAPIURL = errors.New("set apiURL to the address of the host's API, such as https://git.example.com/api/v1")
 
@@ -103,9 +106,13 @@ func (c *Client) Find(ctx context.Context) (open, ended Request, err error) {
 }
 
 func (c *Client) newest(ctx context.Context, open bool) (Request, error) {
+	seen := 0
 	for item, err := range c.list(ctx, c.collection+"?"+c.host.search(c.config, open).Encode()) {
 		if err != nil {
 			return Request{}, fmt.Errorf("listing pull requests: %w", err)
+		}
+		if seen++; !open && seen > maxEnded {
+			break
 		}
 		if r, ours, err := c.decode(item); err != nil || ours && open == (r.State == Open) {
 			return r, err

@@ -87,6 +87,17 @@ func TestFindPagesPastForks(t *testing.T) {
 	})
 }
 
+func TestFindDoesNotReadAllOfHistory(t *testing.T) {
+	s := forgeserver.GitHub("team/config")
+	defer s.Close()
+	for range 4 * maxEnded {
+		s.Add(forgeserver.Request{From: "backflow/main", Into: "main", State: "closed", Fork: true})
+	}
+	_, ended, err := connect(t, configFor(t, "GitHub", s.URL+"/team/config", s.Token)).Find(t.Context())
+	require.NoError(t, err)
+	assert.Zero(t, ended)
+}
+
 func TestNothingIsSentUntilARateLimitEnds(t *testing.T) {
 	onEachHost(t, func(t *testing.T, s *forgeserver.Server, config Config) {
 		c := connect(t, config)

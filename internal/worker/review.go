@@ -149,12 +149,14 @@ func (l *loop) lookUp(ctx context.Context, thorough bool) (changed bool) {
 }
 
 func (r *review) current(ctx context.Context, host *forge.Client, thorough bool) (open, ended forge.Request, err error) {
+	last := r.ended
 	switch {
 	case !r.known:
 	case r.open.Number != 0:
 		if open, err = host.Get(ctx, r.open.Number); err != nil || open.State == forge.Open {
 			return open, r.ended, err
 		}
+		last = open
 	case thorough:
 	case r.ended.State != forge.Closed:
 		return r.open, r.ended, nil
@@ -163,7 +165,11 @@ func (r *review) current(ctx context.Context, host *forge.Client, thorough bool)
 			return r.open, ended, err
 		}
 	}
-	return host.Find(ctx)
+	if open, ended, err = host.Find(ctx); ended.Number == 0 && open.Number != last.Number {
+		// It is further back than the search goes.
+		ended = last
+	}
+	return open, ended, err
 }
 
 func (r *review) answered(err error) {
