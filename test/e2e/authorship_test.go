@@ -55,6 +55,7 @@ func (w *world) editUntil(reason string) {
 			w.request("")
 		}
 	})
+	w.request("")
 	w.settle()
 }
 
@@ -73,6 +74,7 @@ func (w *world) authorsOf(edits func()) []string {
 	w.Helper()
 	before := w.repo.Tip("main")
 	edits()
+	w.request("")
 	w.settle()
 	var authors []string
 	for line := range strings.Lines(w.git("log", "--reverse", "--format=%an, %(trailers:key=Co-authored-by,valueonly,separator=%x2C )", before+"..main")) {
