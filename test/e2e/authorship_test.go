@@ -83,7 +83,7 @@ func (w *world) authorsOf(edits func()) []string {
 	return authors
 }
 
-const variousKinds = `
+const variousKinds = `---
 {apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: NodePort, ports: [{port: 80}]}}
 ---
 {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: web}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1024Mi}}}}
