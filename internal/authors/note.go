@@ -52,6 +52,10 @@ func (k hashKey) scaling(uid types.UID, from string, replicas int64) writeID {
 
 // change leaves out what the server fills in between admission and storage.
 func (k hashKey) change(uid types.UID, from string, result manifest.Object) writeID {
+	if from == "" {
+		// Each create request gets a UID of its own, and its content may still gain defaults in storage.
+		return k.sum("create", string(uid))
+	}
 	content := maps.Clone(result)
 	meta, _ := content["metadata"].(map[string]any)
 	content["metadata"] = map[string]any{"labels": meta["labels"], "annotations": meta["annotations"], "finalizers": meta["finalizers"]}

@@ -112,6 +112,10 @@ func (s *Stream) announce(key manifest.Key, edit Edit, write Write) {
 		return
 	}
 	edit.Author, edit.Noted = s.witness.Author(write)
+	if edit.Created && edit.Version != s.version {
+		// Ahead of the watch, an object that is new to us may have been edited already.
+		edit.Author = Author{}
+	}
 	for l := range s.listeners {
 		if l, ok := l.(EditListener); ok {
 			l.Edited(key, edit)

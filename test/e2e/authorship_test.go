@@ -151,6 +151,7 @@ func TestAuthorship(t *testing.T) {
 		w.do("bob", set("c", "k", "bob"))
 	})
 	step("creating", []string{"ann"}, func() {
+		w.do("eve", "create deployment web --image=nginx --dry-run=server")
 		w.do("ann", "create deployment web --image=nginx")
 		require.NoError(t, w.as("ann", variousKinds, "apply", "-f", "-"))
 	})
