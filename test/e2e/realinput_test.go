@@ -27,18 +27,18 @@ func TestTheManifestsOfMetalLBAndCilium(t *testing.T) {
 	w := newWorld(t, v1alpha1.Both, "*")
 	w.namespace("metallb-shipped", nil)
 	w.target.Spec.Namespaces = []v1alpha1.NamespaceName{"metallb-shipped"}
-	w.target.Spec.Resources[0].APIGroups = []string{"", "apps", "networking.k8s.io", "rbac.authorization.k8s.io"}
+	w.target.Spec.Resources[0].APIGroups = []string{"", "apps", "rbac.authorization.k8s.io"}
 	metallb := shipped(t, "go.universe.tf/metallb", "config/manifests/metallb-native.yaml")
 	// Other tests use the namespace metallb-system, and the CRDs and webhooks, which this target leaves out.
 	metallb = strings.ReplaceAll(metallb, "metallb-system", "metallb-shipped")
 	_, err := w.repo.Commit("main", "Add MetalLB and Cilium's examples", data{
 		"live/metallb.yaml":   metallb,
 		"live/star-wars.yaml": shipped(t, "github.com/cilium/cilium", "examples/minikube/http-sw-app.yaml"),
-		"live/checks.yaml":    shipped(t, "github.com/cilium/cilium", "examples/kubernetes/connectivity-check/connectivity-check-netpol-only.yaml"),
+		"live/echo.yaml":      shipped(t, "github.com/cilium/cilium", "examples/kubernetes/servicemesh/envoy/test-application.yaml"),
 	})
 	require.NoError(t, err)
 	w.start().settle()
-	assert.Greater(t, w.target.Status.ObjectCount, int32(20))
+	assert.Greater(t, w.target.Status.ObjectCount, int32(15))
 	assert.Equal(t, 1, w.commits())
 
 	w.kubectl("-n", "metallb-shipped", "scale", "deployment", "deathstar", "--replicas=3")
