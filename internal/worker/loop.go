@@ -38,6 +38,8 @@ type loop struct {
 	targets  map[types.UID]*target
 	started  time.Time
 	stopping bool
+	// interrupted is set when a cycle gave way to newer orders.
+	interrupted bool
 	// unreported is set while there may be news that the rate limit holds back.
 	unreported bool
 	reported   State
@@ -58,9 +60,10 @@ func (l *loop) run(ctx context.Context) {
 		case <-timer.C:
 		}
 		l.obey(ctx, l.worker.takeOrders())
+		l.interrupted = false
 		l.cycle(ctx)
 		l.tidy(ctx)
-		if l.stopping && (l.config.Remote == nil || l.pendingCount() == 0 && !l.hasRequests()) {
+		if l.stopping && !l.interrupted && (l.config.Remote == nil || l.pendingCount() == 0 && !l.hasRequests()) {
 			return
 		}
 		l.report()
@@ -73,6 +76,7 @@ func (l *loop) obey(ctx context.Context, o orders) {
 	l.measureNotice(o.noticed)
 	for uid, t := range l.targets {
 		switch config, wanted := o.targets[uid]; {
+		case !wanted && t.leaving:
 		case !wanted && o.leaving[uid]:
 			t.leaving = true
 			l.catchUp(ctx, t)
@@ -150,12 +154,12 @@ func (l *loop) cycle(ctx context.Context) {
 	}
 	for races := 0; ctx.Err() == nil; races++ {
 		l.fetchIfDue(ctx)
-		if l.head == nil {
+		if l.head == nil || l.superseded() {
 			return
 		}
 		l.prepareRequests(ctx)
 		l.pass(ctx)
-		if !l.writable() || !l.flushDue() {
+		if !l.writable() || !l.flushDue() || l.superseded() {
 			return
 		}
 		switch err := l.push(ctx); {
@@ -168,6 +172,15 @@ func (l *loop) cycle(ctx context.Context) {
 		}
 		return
 	}
+}
+
+// superseded reports whether the orders changed during a slow call. Nothing may
+// then be written under the old ones, as a grant or a credential may be gone.
+func (l *loop) superseded() bool {
+	l.worker.mu.Lock()
+	defer l.worker.mu.Unlock()
+	l.interrupted = l.worker.orders.revised
+	return l.interrupted
 }
 
 func (l *loop) pass(ctx context.Context) {
@@ -188,7 +201,7 @@ func (l *loop) tidy(ctx context.Context) {
 	live := []*git.Snapshot{l.head, l.review.tip}
 	for _, t := range l.targets {
 		l.expireRequests(t)
-		if t.leaving {
+		if t.leaving && !l.interrupted {
 			l.remove(ctx, t)
 			continue
 		}

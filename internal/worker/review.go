@@ -69,6 +69,9 @@ func (l *loop) reviewCycle(ctx context.Context) {
 		if (!r.known || r.stale && l.watchesRequests()) && l.lookUp(ctx, false) {
 			continue
 		}
+		if l.superseded() {
+			return
+		}
 		l.prepareRequests(ctx)
 		l.tellAndPass(ctx)
 		if due := l.flushDue(); !l.mayPropose() || !due && !l.proposalOutdated() {
@@ -77,7 +80,7 @@ func (l *loop) reviewCycle(ctx context.Context) {
 		// A push into a request that has just ended would go unseen.
 		if l.lookUp(ctx, l.pendingCount() > 0) {
 			continue
-		} else if r.err != nil {
+		} else if r.err != nil || l.superseded() {
 			return
 		}
 		err := l.propose(ctx)

@@ -64,7 +64,9 @@ type orders struct {
 	leaving  map[types.UID]bool
 	requests []Request
 	noticed  bool
-	stop     bool
+	// revised is set when the config or a target changed since the orders were last taken.
+	revised bool
+	stop    bool
 }
 
 // Start runs a worker until Stop. env needs no Wake.
@@ -109,6 +111,7 @@ func (w *Worker) takeOrders() orders {
 	taken := w.orders
 	taken.targets = maps.Clone(taken.targets)
 	w.orders.requests, w.orders.noticed, w.orders.leaving = nil, false, map[types.UID]bool{}
+	w.orders.revised = false
 	return taken
 }
 
@@ -116,7 +119,7 @@ func (w *Worker) takeOrders() orders {
 func (w *Worker) Configure(config Config) {
 	w.order(func(o *orders) bool {
 		changed := o.config != config
-		o.config = config
+		o.config, o.revised = config, o.revised || changed
 		return changed
 	})
 }
@@ -125,7 +128,7 @@ func (w *Worker) Configure(config Config) {
 func (w *Worker) Pause() {
 	w.order(func(o *orders) bool {
 		changed := o.config.Remote != nil
-		o.config.Remote = nil
+		o.config.Remote, o.revised = nil, o.revised || changed
 		return changed
 	})
 }
@@ -136,7 +139,7 @@ func (w *Worker) SetTarget(config syncer.Config) {
 		if o.stop || o.targets[config.UID] == config {
 			return false
 		}
-		o.targets[config.UID] = config
+		o.targets[config.UID], o.revised = config, true
 		return true
 	})
 }
@@ -146,7 +149,7 @@ func (w *Worker) RemoveTarget(uid types.UID, flush bool) {
 	w.order(func(o *orders) bool {
 		_, had := o.targets[uid]
 		delete(o.targets, uid)
-		if had && flush {
+		if o.revised = o.revised || had && !flush; had && flush {
 			o.leaving[uid] = true
 		}
 		return had
