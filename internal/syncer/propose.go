@@ -32,7 +32,9 @@ func ProposalLabel(c git.Commit) string {
 }
 
 // CanPropose reports whether the target knows all that it proposes.
-func (t *Target) CanPropose() bool { return t.proposals != nil && t.examined && !t.paused() }
+func (t *Target) CanPropose() bool {
+	return t.proposals != nil && t.folder != nil && t.examined && !t.paused()
+}
 
 // ProposalOutdated reports whether the proposal branch may hold something that the target no longer proposes.
 func (t *Target) ProposalOutdated() bool { return t.CanPropose() && t.proposals.outdated }

@@ -41,6 +41,8 @@ type proposals struct {
 	// outdated is set when that branch may hold something that is no longer proposed.
 	outdated bool
 	unsaved  bool
+	// traced is the last head that trace got to.
+	traced git.Hash
 	// besides are the files of the last Offer that are no one object's, such as a kustomization.
 	besides []string
 	// label is the value of TrailerProposal on the commits being staged.
@@ -92,7 +94,7 @@ func (p *proposals) forget(key manifest.Key) {
 // trace follows the branch commit by commit, because a merged value may have been changed again since.
 func (t *Target) trace(ctx context.Context, history History, head *git.Snapshot) error {
 	p := t.proposals
-	if p == nil || len(p.offered) == 0 {
+	if p == nil || len(p.offered) == 0 || p.traced == head.Commit() {
 		return nil
 	}
 	commits, found, err := history.Since(ctx, head.Commit(), t.folder.Snapshot().Commit())
@@ -121,6 +123,7 @@ func (t *Target) trace(ctx context.Context, history History, head *git.Snapshot)
 			o.Seen = slices.Compact(append(o.Seen, t.folder.Document(o.Key).Content))
 		}
 	}
+	p.traced = head.Commit()
 	return nil
 }
 

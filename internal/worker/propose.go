@@ -38,7 +38,9 @@ type proposal struct {
 
 // takesPart is false for a target whose files stay on the proposal branch as they are.
 func (l *loop) takesPart(t *target) bool {
-	return t.CanPropose() && t.passErr == nil && (t.PendingCount() == 0 && !t.retry.waiting() || l.due(t))
+	// What is drafted on an older commit would undo the newer ones.
+	return t.CanPropose() && t.passErr == nil && t.Snapshot().Commit() == l.head.Commit() &&
+		(t.PendingCount() == 0 && !t.retry.waiting() || l.due(t))
 }
 
 // propose brings the proposal branch in line with what the targets propose, in one compare-and-swap.
