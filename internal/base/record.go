@@ -55,20 +55,23 @@ type Record struct {
 	Proposed      []Proposed
 	// Recipients are the sets of age recipients that the target has encrypted to.
 	Recipients []string
+	// Definitions holds, for each custom kind, the UID of the CRD under which its bases were made.
+	Definitions map[string]types.UID
 }
 
 const format = 1
 
 type storedRecord struct {
-	Format        int             `json:"format"`
-	State         storedState     `json:"state"`
-	Next          *storedState    `json:"next,omitempty"`
-	Terms         string          `json:"terms"`
-	Applies       int64           `json:"applies,omitempty"`
-	Attempts      []storedAttempt `json:"attempts,omitempty"`
-	DeletionsHeld bool            `json:"deletionsHeld,omitempty"`
-	Proposed      []Proposed      `json:"proposed,omitempty"`
-	Recipients    []string        `json:"recipients,omitempty"`
+	Format        int                  `json:"format"`
+	State         storedState          `json:"state"`
+	Next          *storedState         `json:"next,omitempty"`
+	Terms         string               `json:"terms"`
+	Applies       int64                `json:"applies,omitempty"`
+	Attempts      []storedAttempt      `json:"attempts,omitempty"`
+	DeletionsHeld bool                 `json:"deletionsHeld,omitempty"`
+	Proposed      []Proposed           `json:"proposed,omitempty"`
+	Recipients    []string             `json:"recipients,omitempty"`
+	Definitions   map[string]types.UID `json:"definitions,omitempty"`
 }
 
 type storedAttempt struct {
@@ -94,6 +97,7 @@ type storedException struct {
 // Encode returns the record as compressed JSON.
 func (r Record) Encode() ([]byte, error) {
 	stored := storedRecord{Format: format, State: r.stored(), Terms: r.Terms, Applies: r.Applies, DeletionsHeld: r.DeletionsHeld, Proposed: r.Proposed, Recipients: r.Recipients}
+	stored.Definitions = r.Definitions
 	if r.Next != nil {
 		stored.Next = new(r.Next.stored())
 	}
@@ -125,6 +129,7 @@ func Decode(data []byte) (*Record, error) {
 		return nil, fmt.Errorf("format %d is not one that this version reads", stored.Format)
 	}
 	record := &Record{State: stored.State.state(), Terms: stored.Terms, Applies: stored.Applies, DeletionsHeld: stored.DeletionsHeld, Proposed: stored.Proposed, Recipients: stored.Recipients}
+	record.Definitions = stored.Definitions
 	if stored.Next != nil {
 		record.Next = new(stored.Next.state())
 	}

@@ -41,6 +41,7 @@ func (t *Target) reallyDeleted(ctx context.Context, w *work) bool {
 		return true
 	case why == view.WithItsKind:
 		t.setBase(w.Key, plan.Base{})
+		t.dirty[w.Key] = true
 	case why == view.WithItsNamespace:
 		t.hold(w, "its namespace was deleted")
 	case why == view.Present:

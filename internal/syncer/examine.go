@@ -41,7 +41,7 @@ func (t *Target) examine(ctx context.Context, key manifest.Key) *work {
 	delete(t.holds, key)
 
 	w := t.look(key)
-	proceed := t.readable(w) && t.selected(w) && t.ours(w) && t.settled(ctx, w) && t.findable(w) && t.legible(w)
+	proceed := t.readable(w) && t.selected(w) && t.ours(w) && t.defined(ctx, w) && t.settled(ctx, w) && t.findable(w) && t.legible(w)
 	if !w.applier && w.Standing != view.Unknown {
 		t.env.Owners.release(t.UID, key)
 	}

@@ -34,6 +34,8 @@ type ledger struct {
 	// inDoubt holds the pushes whose answer was lost, oldest first.
 	inDoubt []*Batch
 
+	definitions definitions
+
 	// stored is what recovery would find, or nil if that is of no use.
 	stored  *base.Record
 	savedAt time.Time
@@ -42,7 +44,7 @@ type ledger struct {
 }
 
 func newLedger() ledger {
-	return ledger{exceptions: exceptions{}, unconfirmed: map[manifest.Key][]base.Attempt{}}
+	return ledger{exceptions: exceptions{}, unconfirmed: map[manifest.Key][]base.Attempt{}, definitions: newDefinitions()}
 }
 
 // terms are the settings on which a base depends.
@@ -97,6 +99,7 @@ func (t *Target) save(ctx context.Context) error {
 	record := base.Record{
 		State: base.State{Commit: t.commit(), Exceptions: maps.Clone(l.exceptions)},
 		Terms: t.terms(), Applies: l.applies, Attempts: maps.Clone(l.unconfirmed), DeletionsHeld: t.deletions.held, Recipients: t.recipients,
+		Definitions: maps.Clone(l.definitions.uids),
 	}
 	if n := len(l.inDoubt); n > 0 {
 		batch := l.inDoubt[n-1]

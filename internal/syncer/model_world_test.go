@@ -162,6 +162,10 @@ func (w *world) WhyAbsent(_ context.Context, s view.Sight) (view.Absence, error)
 	return view.Deleted, nil
 }
 
+func (w *world) Definition(context.Context, watch.Resource) (view.Definition, error) {
+	return view.Definition{}, nil
+}
+
 func (w *world) Load(context.Context, types.UID) (*base.Record, error) {
 	if w.record == nil {
 		return nil, nil

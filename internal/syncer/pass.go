@@ -116,6 +116,7 @@ func (t *Target) markDue() {
 func (t *Target) examineDirty(ctx context.Context) []*work {
 	dirty := t.dirty
 	t.dirty = map[manifest.Key]bool{}
+	clear(t.ledger.definitions.current)
 	var writes []*work
 	// Documents go first, because a misspelt one stops the deletion of the object that it meant.
 	for _, documented := range []bool{true, false} {

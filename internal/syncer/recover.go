@@ -86,6 +86,7 @@ func (t *Target) restore(history History, commit git.Hash, record *base.Record) 
 	if t.proposals != nil {
 		t.proposals.restore(record.Proposed)
 	}
+	maps.Copy(t.ledger.definitions.uids, record.Definitions)
 	t.ledger.stored = record
 	return nil
 }

@@ -56,6 +56,7 @@ type Cluster interface {
 	Apply(context.Context, view.Sight, view.Write) (*watch.Object, error)
 	Delete(context.Context, view.Sight) error
 	WhyAbsent(context.Context, view.Sight) (view.Absence, error)
+	Definition(context.Context, watch.Resource) (view.Definition, error)
 	Close()
 }
 

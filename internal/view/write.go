@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/backflow-dev/backflow/internal/apply"
 	"github.com/backflow-dev/backflow/internal/manifest"
@@ -124,7 +123,7 @@ func (v *View) WhyAbsent(ctx context.Context, s Sight) (Absence, error) {
 }
 
 func (v *View) kindGoing(ctx context.Context, r watch.Resource) (bool, error) {
-	if clientgoscheme.Scheme.IsGroupRegistered(r.Group) || r.Group == crds.Group || r.Group == apiServices.Group {
+	if builtIn(r) {
 		return false, nil
 	}
 	crd, err := v.daemon.Resource(crds).Get(ctx, r.String(), metav1.GetOptions{})

@@ -20,7 +20,8 @@ func (s *site) check(ctx context.Context, window time.Duration) error {
 		}
 		for _, l := range s.lanes {
 			if problem := l.converged(ctx, seen.lanes[l.name]); problem != nil {
-				err = errors.Join(err, fmt.Errorf("%s: %w\nits status: %s", l.name, problem, seen.lanes[l.name].status))
+				status := strings.Join(strings.Fields(string(seen.lanes[l.name].status)), " ")
+				err = errors.Join(err, fmt.Errorf("%s: %w\nits status: %s", l.name, problem, status))
 			}
 		}
 		if err != nil {
@@ -29,12 +30,10 @@ func (s *site) check(ctx context.Context, window time.Duration) error {
 		return s.staysQuiet(ctx, seen, window)
 	})
 	for _, l := range s.lanes {
-		if err != nil {
-			log, _ := l.repo.Git("log", "-40", "--format=%h %ad %s", "--date=format:%T", branch)
-			err = fmt.Errorf("%w\n%s:\n%s", err, l.name, log)
+		if err != nil && strings.Contains(err.Error(), l.name+":") {
+			log, _ := l.repo.Git("log", "-60", "--format=%h %ad %s", "--date=format:%T", branch)
+			err = fmt.Errorf("%w\nthe commits of %s:\n%s", err, l.name, log)
 		}
-	}
-	for _, l := range s.lanes {
 		if err = errors.Join(err, l.checkHistory()); err == nil {
 			l.beginRound(seen.lanes[l.name])
 		}

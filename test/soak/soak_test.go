@@ -29,7 +29,7 @@ var (
 )
 
 const (
-	patience = 2 * time.Minute
+	patience = 90 * time.Second
 	// The most faults that a branch gets between two checks.
 	faultsPerRound = 20
 	// Longer than the daemon takes to store a changed base.
