@@ -131,8 +131,9 @@ func (t *tally) String() string {
 
 // retry returns nil once try does, or its last error when patience runs out.
 func retry(ctx context.Context, try func() error) error {
-	for deadline := time.Now().Add(patience); ; {
-		if err := try(); err == nil || time.Now().After(deadline) || !pause(ctx, 250*time.Millisecond) {
+	deadline := time.Now().Add(patience)
+	for delay := 250 * time.Millisecond; ; delay = min(2*delay, 2*time.Second) {
+		if err := try(); err == nil || time.Now().After(deadline) || !pause(ctx, delay) {
 			return err
 		}
 	}
