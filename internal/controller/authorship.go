@@ -54,7 +54,7 @@ func (g *Git) registerWebhook(ctx context.Context) error {
 	resources, mirrored := g.hub.API().Resources(), authors.Mirrored{}
 	for _, t := range targets {
 		if s := g.admittedScope(ctx, t); s != nil {
-			g.addMirrored(mirrored, t, s, resources)
+			addMirrored(mirrored, t, s, resources)
 		}
 	}
 	failure := ""
@@ -83,9 +83,10 @@ func (g *Git) admittedScope(ctx context.Context, t *v1alpha1.GitTarget) *scope.S
 	return s
 }
 
-func (g *Git) addMirrored(into authors.Mirrored, t *v1alpha1.GitTarget, s *scope.Scope, resources []watch.Resource) {
+func addMirrored(into authors.Mirrored, t *v1alpha1.GitTarget, s *scope.Scope, resources []watch.Resource) {
 	for _, r := range resources {
-		if !s.Watches(r) {
+		// A wildcard covers Secrets, whose values the daemon is not sent unless it syncs them.
+		if !s.Watches(r) || r.Group == "" && r.Kind == "Secret" && t.Spec.Encryption == nil {
 			continue
 		}
 		namespaces := s.Namespaces
@@ -96,9 +97,7 @@ func (g *Git) addMirrored(into authors.Mirrored, t *v1alpha1.GitTarget, s *scope
 			denied := slices.ContainsFunc(t.Status.Failures, func(n v1alpha1.Note) bool {
 				return n.Reason == view.ReasonResourceDenied && n.ObjectID == v1alpha1.ObjectID{Group: r.Group, Kind: r.Kind, Namespace: namespace}
 			})
-			// A wildcard covers Secrets, whose values the daemon is not sent unless it syncs them.
-			unread := r.Group == "" && r.Kind == "Secret" && !g.hub.Watching(r, namespace)
-			if !denied && !unread {
+			if !denied {
 				into[r] = append(into[r], namespace)
 			}
 		}

@@ -125,7 +125,12 @@ func (t *Target) creditOf(w *work) credit {
 	case w.Key.Group != admissionv1.GroupName: // the API server shows these to no webhook
 		t.notes = NotesMissing
 	}
-	c := creditFor(edits, w.changedFields())
+	changed := w.changedFields()
+	// Two ciphertexts differ everywhere. Once what the start found is out, the edits tell what changed.
+	if t.synced && w.Want != "" && ciphertext(w.in.Git) {
+		changed = editedFields(edits, w.in.Masked)
+	}
+	c := creditFor(edits, changed)
 	c.through = last.Version
 	return c
 }
@@ -144,6 +149,19 @@ func (w *work) changedFields() []string {
 		fields = append(fields, c.Path.String())
 	}
 	return fields
+}
+
+func editedFields(edits []watch.Edit, masked []manifest.Path) []string {
+	var fields []string
+	for _, e := range edits {
+		if e.Fields == nil {
+			fields = append(fields, "")
+		}
+		fields = append(fields, e.Fields...)
+	}
+	return slices.DeleteFunc(fields, func(field string) bool {
+		return slices.ContainsFunc(masked, func(path manifest.Path) bool { return within(field, path.String()) })
+	})
 }
 
 // creditFor names those whose edits touch the changed fields. The last of them is the author.

@@ -92,13 +92,6 @@ func (h *Hub) Unsubscribe(s *Stream, l Listener) {
 	}
 }
 
-// Watching reports whether some stream covers the resource in that namespace.
-func (h *Hub) Watching(r Resource, namespace string) bool {
-	return slices.ContainsFunc(h.all(), func(s *Stream) bool {
-		return s.Resource == r && (s.id.namespace == "" || s.id.namespace == namespace)
-	})
-}
-
 // RecheckRights has every impersonated or failing stream prove its rights again.
 func (h *Hub) RecheckRights() {
 	for _, s := range h.all() {

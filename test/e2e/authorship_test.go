@@ -209,3 +209,28 @@ func TestStandbyPassesNotesToTheLeader(t *testing.T) {
 	require.NoError(t, stack.Client.Get(t.Context(), client.ObjectKey{Namespace: bed.DaemonNamespace, Name: "backflow-admission"}, &secret))
 	assert.NotNil(t, metav1.GetControllerOf(&secret), "so that no target mirrors it")
 }
+
+func TestAuthorsOfSecrets(t *testing.T) {
+	for _, private := range []bool{true, false} {
+		t.Run(fmt.Sprint("private key ", private), func(t *testing.T) {
+			w, key := newWorld(t, v1alpha1.ClusterToGit, "configmaps", "secrets"), newAgeKey(t)
+			addresses, err := bed.FreeAddresses(1)
+			require.NoError(t, err)
+			w.withAdmission(addresses[0], addresses[0])
+			w.target.Spec.Encryption = &v1alpha1.Encryption{AgeRecipients: []string{key.identity.Recipient().String()}}
+			if private {
+				w.create(&corev1.Secret{ObjectMeta: w.target.ObjectMeta, StringData: map[string]string{"a.agekey": key.identity.String()}})
+				w.target.Spec.Encryption.SecretRef = &v1alpha1.LocalReference{Name: w.target.Name}
+			}
+			w.start().editUntil("NotesArriving")
+			for _, edit := range [][2]string{
+				{"ann", "create secret generic db --from-literal=a=" + secretValue + " --from-literal=b=" + secretValue},
+				{"bob", `patch secret db -p {"stringData":{"a":"` + secretValue + `2"}}`},
+				{"cat", "delete secret db"},
+			} {
+				assert.Equal(t, edit[:1], w.authorsOf(func() { w.do(edit[0], edit[1]) }))
+			}
+			assert.NotContains(t, w.git("log", "-p", "main")+stack.Daemon.Log(), secretValue)
+		})
+	}
+}
