@@ -3,6 +3,7 @@ package sops
 import (
 	"bytes"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -139,7 +140,14 @@ func TestBadKeysAreNotQuoted(t *testing.T) {
 }
 
 func FuzzDecrypt(f *testing.F) {
-	keys, _ := newKeys(f)
+	// The fuzzer's worker processes must hold the key of the seed, and inherit it this way.
+	const variable = "BACKFLOW_FUZZ_IDENTITY"
+	if os.Getenv(variable) == "" {
+		_, identity := newKeys(f)
+		f.Setenv(variable, identity.String())
+	}
+	keys, err := ParseKeys(nil, map[string][]byte{"id.agekey": []byte(os.Getenv(variable))})
+	require.NoError(f, err)
 	file, _ := encrypt(f, keys, secret())
 	f.Add(file)
 	f.Fuzz(func(t *testing.T, file []byte) {
