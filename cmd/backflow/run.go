@@ -30,7 +30,7 @@ func newRunCommand() *cobra.Command {
 			if level > slog.LevelDebug {
 				level = max(level, slog.LevelWarn)
 			}
-			libraries := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+			libraries := logr.FromSlogHandler(withoutCancellations{slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level})})
 			log.SetLogger(libraries)
 			klog.SetLogger(libraries)
 
