@@ -247,6 +247,7 @@ func (m *model) work(fetch, flush bool) {
 func (m *model) flush() {
 	tip, batch, err := m.target.Stage(m.t.Context(), m.head, Style{Committer: git.Person{Name: "backflow", Email: "b@example.com"}})
 	if batch == nil {
+		m.log("nothing staged: %v", err)
 		return
 	}
 	if err = m.push(m.head, tip); err == nil {
