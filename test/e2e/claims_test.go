@@ -31,6 +31,20 @@ func (w *world) rivalBranch(suffix, spelling string) *v1alpha1.GitBranch {
 	return branch
 }
 
+// frontRepo returns a URL of the repository, without ".git", whose requests go through before.
+func (w *world) frontRepo(before func(*http.Request)) string {
+	w.Helper()
+	origin, err := url.Parse(w.repo.HTTPURL())
+	require.NoError(w, err)
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: origin.Scheme, Host: origin.Host})
+	front := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		before(r)
+		proxy.ServeHTTP(out, r)
+	}))
+	w.Cleanup(front.Close)
+	return front.URL + "/" + w.ns
+}
+
 // branchSays waits until one of a GitBranch's conditions has the text.
 func (w *world) branchSays(b *v1alpha1.GitBranch, text string) {
 	w.Helper()
@@ -230,25 +244,20 @@ func TestDeletedTargetPushesWhatItHasPending(t *testing.T) {
 
 func TestOldestWaiterGoesFirstAfterARestartThoughItsProofIsSlower(t *testing.T) {
 	w := newWorld(t, v1alpha1.ClusterToGit)
-	origin, err := url.Parse(w.repo.HTTPURL())
-	require.NoError(t, err)
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: origin.Scheme, Host: origin.Host})
 	var slow sync.RWMutex
-	front := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+	front := w.frontRepo(func(r *http.Request) {
 		if !strings.Contains(r.URL.Path, ".git") {
 			slow.RLock()
 			defer slow.RUnlock()
 		}
-		proxy.ServeHTTP(out, r)
-	}))
-	t.Cleanup(front.Close)
-	holder := w.rivalBranch("holder", front.URL+origin.Path)
+	})
+	holder := w.rivalBranch("holder", front+".git")
 	w.reason(holder, "Succeeded")
-	older := w.rivalBranch("z", front.URL+"/"+w.ns)
+	older := w.rivalBranch("z", front)
 	w.reason(older, "BranchConflict")
 	// Creation times count in seconds.
 	w.eventually(func(c *assert.CollectT) { assert.Greater(c, time.Since(older.CreationTimestamp.Time), time.Second) })
-	newer := w.rivalBranch("a", front.URL+origin.Path)
+	newer := w.rivalBranch("a", front+".git")
 	w.reason(newer, "BranchConflict")
 
 	restart := w.stopDaemon()

@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -94,6 +97,34 @@ func TestTargetGrantsFollowLabelsAndPaths(t *testing.T) {
 	assert.Equal(t, 1, w.commits())
 	w.labelNamespace(w.ns)
 	w.mirrored("app", "a", "two")
+}
+
+func TestGrantLostDuringAFetchStopsThePushAfterIt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.ClusterToGit)
+	var slow sync.RWMutex
+	var held atomic.Bool
+	w.provider.Spec.URL = w.frontRepo(func(*http.Request) {
+		if !slow.TryRLock() {
+			held.Store(true)
+			slow.RLock()
+		}
+		slow.RUnlock()
+	})
+	w.start()
+	slow.Lock()
+	release := sync.OnceFunc(slow.Unlock)
+	defer release()
+	w.eventually(func(c *assert.CollectT) { assert.True(c, held.Load()) })
+
+	w.patch(w.branch, `{"spec":{"allowedGitTargets":[]}}`)
+	w.reason(w.target, "NamespaceNotAuthorized")
+	w.set("app", "a", "after the grant")
+	w.reason(w.branch, "Succeeded")
+	before := w.repo.Counts().All
+	release()
+	w.eventually(func(c *assert.CollectT) { assert.Greater(c, w.repo.Counts().All, before+4, "later polls") })
+	assert.Empty(t, w.files())
 }
 
 func TestOverlappingPathsGoToTheOlderTarget(t *testing.T) {
