@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -184,7 +185,7 @@ func TestHungRemoteDelaysNoOtherBranchAndNoDeletionForEver(t *testing.T) {
 	hung.remove(hung.branch)
 	hung.gone(hung.branch)
 	hung.reason(request, "Refused")
-	assert.Regexp(t, "^1 pending change.*did not answer", hung.event(hung.branch, "WritesRefused"))
+	assert.Regexp(t, "^1 pending change.*(did not answer|no answer)", hung.event(hung.branch, "WritesRefused"))
 	hung.holds("app", data{"a": "unpushed"})
 }
 
@@ -206,6 +207,15 @@ func TestCrowdOfRivalsHasOneHolderAtATime(t *testing.T) {
 		})
 		w.create(crowd[i])
 	}
+	// Within one second none is older, so any may come first.
+	first := -1
+	w.eventually(func(c *assert.CollectT) {
+		first = slices.IndexFunc(crowd, func(b *v1alpha1.GitBranch) bool {
+			return stack.Client.Get(t.Context(), client.ObjectKeyFromObject(b), b) == nil && b.Status.Holder
+		})
+		assert.GreaterOrEqual(c, first, 0)
+	})
+	crowd = slices.Concat(crowd[first:first+1], crowd[:first], crowd[first+1:])
 	for _, waiter := range crowd[1:] {
 		w.reason(waiter, "BranchConflict")
 	}
