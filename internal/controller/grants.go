@@ -12,6 +12,7 @@ import (
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/overlay"
 	"github.com/backflow-dev/backflow/internal/status"
 )
 
@@ -72,28 +73,42 @@ func matchesGlob(pattern, name string) bool {
 	return matched
 }
 
-func grantTarget(b *v1alpha1.GitBranch, namespace string, path git.Path, set labels.Set) *status.Problem {
+// grantedFolders returns the folders that a namespace's targets may use; the root stands for any.
+func grantedFolders(b *v1alpha1.GitBranch, namespace string, set labels.Set) (folders []string, admitted bool) {
 	grants := b.Spec.AllowedGitTargets
 	if grants == nil {
 		grants = []v1alpha1.TargetGrant{{Grantees: ownNamespace(b)}}
 	}
-	var folders []string
 	for _, grant := range grants {
 		if !admits(grant.Grantees, namespace, set) {
 			continue
 		}
-		if len(grant.Paths) == 0 {
-			return nil
+		if admitted = true; len(grant.Paths) == 0 {
+			return []string{""}, true
 		}
 		for _, folder := range grant.Paths {
-			if allowed, err := git.ParsePath(string(folder)); err == nil && allowed.Contains(path) {
-				return nil
+			if allowed, err := git.ParsePath(string(folder)); err == nil {
+				folders = append(folders, allowed.String())
 			}
-			folders = append(folders, string(folder))
 		}
 	}
-	if len(folders) == 0 {
+	return folders, admitted
+}
+
+func grantTarget(b *v1alpha1.GitBranch, namespace string, path git.Path, set labels.Set) *status.Problem {
+	switch folders, admitted := grantedFolders(b, namespace, set); {
+	case !admitted:
 		return status.Stalled(ReasonNamespaceNotAuthorized, "add the namespace %s to allowedGitTargets of the GitBranch %s/%s", namespace, b.Namespace, b.Name)
+	case slices.ContainsFunc(folders, func(folder string) bool { return overlay.Within(folder, path.String()) }):
+		return nil
+	default:
+		return status.Stalled(ReasonPathNotAllowed, "the GitBranch %s/%s allows this namespace only %s", b.Namespace, b.Name, strings.Join(folders, ", "))
 	}
-	return status.Stalled(ReasonPathNotAllowed, "the GitBranch %s/%s allows this namespace only %s", b.Namespace, b.Name, strings.Join(folders, ", "))
+}
+
+// readGrant returns the folders from which a target's kustomization may take bases.
+func (g *Git) readGrant(ctx context.Context, t *v1alpha1.GitTarget, b *v1alpha1.GitBranch) (overlay.Grant, error) {
+	set, err := g.namespaceLabels(ctx, t.Namespace)
+	folders, _ := grantedFolders(b, t.Namespace, set)
+	return overlay.NewGrant(folders...), err
 }

@@ -44,6 +44,9 @@ func (r *targetReconciler) admit(ctx context.Context, t *v1alpha1.GitTarget, m *
 		err = r.pathIsFree(ctx, t, branch)
 	}
 	if err == nil {
+		config.Grant, err = r.readGrant(ctx, t, branch)
+	}
+	if err == nil {
 		config.Identity, err = r.identity(ctx, t)
 	}
 	if err == nil {

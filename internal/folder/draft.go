@@ -9,6 +9,7 @@ import (
 
 	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/overlay"
 )
 
 // Draft gathers changes to the indexed snapshot.
@@ -16,6 +17,8 @@ type Draft struct {
 	folder *Folder
 	// files holds new contents; nil removes a file.
 	files map[string][]byte
+	// overlay is set once a rendered object has been put.
+	overlay *overlayDraft
 }
 
 // Draft returns an empty draft.
@@ -32,6 +35,8 @@ func (d *Draft) Put(key manifest.Key, resource string, want manifest.Content) (s
 	switch {
 	case doc.Content == want:
 		return doc.Path, nil
+	case d.folder.rendering != nil:
+		return d.putRendered(key, resource, want)
 	case doc.Path == "":
 		return d.add(key, resource, manifest.Render(want.Object()))
 	default:
@@ -44,6 +49,9 @@ func (d *Draft) add(key manifest.Key, resource string, file []byte) (string, err
 	for name, n := usual, 2; ; n++ {
 		if err := d.folder.snapshot.CheckWritable(name); err != nil {
 			return name, err
+		}
+		if d.folder.layout.inChart(name) {
+			return name, fmt.Errorf("%s is in a Helm chart, which is never edited", name)
 		}
 		if len(d.folder.files[name].faults) > 0 {
 			return name, fmt.Errorf("%s cannot be read, and may be this object's file", name)
@@ -97,9 +105,9 @@ func (d *Draft) read(path string) ([]byte, error) {
 	if data, drafted := d.files[path]; drafted {
 		return data, nil
 	}
-	file, exists := d.folder.files[path]
-	if !exists {
-		return nil, nil
+	file, err := look(d.folder.snapshot, path)
+	if err != nil || file.kind != overlay.File {
+		return nil, err
 	}
 	return d.folder.snapshot.Read(file.hash, manifest.MaxFileSize)
 }

@@ -67,6 +67,8 @@ func (f *Folder) decrypt(from *git.Snapshot, blob git.Hash) ([]manifest.Object, 
 func (d *Draft) PutEncrypted(key manifest.Key, resource string, file []byte) (string, error) {
 	path := d.folder.Document(key).Path
 	switch {
+	case d.folder.rendering != nil:
+		return path, errors.New("a Secret is never written into a kustomization")
 	case path == "":
 		return d.add(key, resource, file)
 	default:

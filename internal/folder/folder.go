@@ -10,6 +10,7 @@ import (
 
 	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/overlay"
 	"github.com/backflow-dev/backflow/internal/sops"
 )
 
@@ -54,6 +55,14 @@ type Folder struct {
 	docs     map[manifest.Key][]Document
 	// unclear holds the files with a fault, or with a document that is no manifest.
 	unclear map[string]bool
+
+	layout  layout
+	blocker *Blocker
+	indexed bool
+	grant   overlay.Grant
+	live    LiveIntent
+	// rendering gave docs, and is nil for a plain folder. latest may be of another snapshot.
+	rendering, latest *outcome
 }
 
 // New returns an empty index.
@@ -102,26 +111,12 @@ func (f *Folder) Faults() []Fault {
 	return faults
 }
 
-// Sync moves the index to a snapshot. It calls touch before it changes an object's documents.
-func (f *Folder) Sync(to *git.Snapshot, touch func(manifest.Key)) error {
-	err := to.Diff(f.snapshot, f.dir, func(path string, now git.Entry, exists bool) error {
-		if !manifest.IsManifestFile(path) {
-			return nil
-		}
-		if !exists {
-			f.drop(path, touch)
-			return nil
-		}
-		return f.load(to, now, touch)
-	})
-	if err == nil {
-		f.snapshot = to
-	}
-	return err
-}
-
 // Relocate reads again the files whose documents the locator may now place elsewhere.
 func (f *Folder) Relocate(touch func(manifest.Key)) error {
+	if f.rendering != nil {
+		f.replace(f.documents(f.rendering.rendering), touch)
+		return nil
+	}
 	var paths []string
 	for key, docs := range f.docs {
 		for _, doc := range docs {

@@ -101,7 +101,7 @@ func replaceListItem(root Object, path []int, item Object) Object {
 
 // rewrite returns the file's text with chunk i meaning want. It tries the
 // least intrusive edit first, and returns the first that passes the check.
-func (f *yamlFile) rewrite(i int, want Object) (string, error) {
+func (f *yamlFile) rewrite(i int, want any) (string, error) {
 	chunk := f.chunks[i]
 	body := f.text[chunk.body:chunk.end]
 	for candidate := range editCandidates(chunk, body, want) {
@@ -111,7 +111,7 @@ func (f *yamlFile) rewrite(i int, want Object) (string, error) {
 			continue
 		}
 		_, value, fault := chunks[i].read(text, new(int))
-		if fault == nil && reflect.DeepEqual(value, any(want)) {
+		if fault == nil && reflect.DeepEqual(value, want) {
 			return text, nil
 		}
 		if limit := (Fault{}); errors.As(fault, &limit) && limit.Message == yamlTooDeep {

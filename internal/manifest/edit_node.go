@@ -11,7 +11,7 @@ import (
 )
 
 // editCandidates yields new texts for a chunk, from the smallest edit to a whole new document.
-func editCandidates(chunk yamlChunk, body string, want Object) iter.Seq[string] {
+func editCandidates(chunk yamlChunk, body string, want any) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		e, root := newYAMLEditor(chunk, body)
 		if !yield(e.document(root, want)) {
@@ -30,7 +30,9 @@ func editCandidates(chunk yamlChunk, body string, want Object) iter.Seq[string] 
 				return
 			}
 		}
-		yield(e.breaks(string(Render(want))))
+		if o, ok := want.(Object); ok {
+			yield(e.breaks(string(Render(o))))
+		}
 	}
 }
 
@@ -64,7 +66,7 @@ func newYAMLEditor(chunk yamlChunk, body string) (*yamlEditor, *editNode) {
 	return e, root
 }
 
-func (e *yamlEditor) document(root *editNode, want Object) string {
+func (e *yamlEditor) document(root *editNode, want any) string {
 	e.anchors = map[*yaml.Node]any{}
 	site := editSite{parent: yamlAtRoot, inFlow: root.isFlow()}
 	return e.node(root, want, site) + e.text[e.extent(root, site):]

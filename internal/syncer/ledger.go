@@ -124,7 +124,7 @@ func (t *Target) save(ctx context.Context) error {
 // saveDue returns when the record should next be saved, or the zero time.
 func (t *Target) saveDue() time.Time {
 	switch l := t.ledger; {
-	case t.folder == nil || t.DryRun:
+	case t.folder == nil || t.folder.Blank() || t.DryRun:
 		return time.Time{}
 	case l.othersChanged || !t.storedAs(l.exceptions) || t.proposals != nil && t.proposals.unsaved:
 		return l.savedAt.Add(urgentSaveGap)
@@ -153,7 +153,7 @@ func (t *Target) SaveIfDue(ctx context.Context) (due bool, err error) {
 
 // commit returns the commit that the folder is at, or "" on an empty branch.
 func (t *Target) commit() string {
-	if t.folder == nil || t.folder.Snapshot().Commit().IsZero() {
+	if t.folder == nil || t.folder.Blank() || t.folder.Snapshot().Commit().IsZero() {
 		return ""
 	}
 	return t.folder.Snapshot().Commit().String()

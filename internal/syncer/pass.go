@@ -23,6 +23,10 @@ func (t *Target) Pass(ctx context.Context, history History, head *git.Snapshot) 
 	if err := t.gather(ctx, history, head); err != nil || t.folder == nil {
 		return err
 	}
+	if t.folder.Blocker() != nil {
+		t.standStill()
+		return nil
+	}
 	for range maxRounds {
 		writes := t.examineDirty(ctx)
 		if err := t.write(ctx, t.admitDeletions(writes)); err != nil {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/base"
-	"github.com/backflow-dev/backflow/internal/folder"
 	"github.com/backflow-dev/backflow/internal/manifest"
 )
 
@@ -74,7 +73,7 @@ func (t *Target) restore(history History, commit git.Hash, record *base.Record) 
 	if err != nil {
 		return err
 	}
-	t.folder = folder.New(t.Path, t.cluster.Locate).DecryptWith(t.Keys)
+	t.folder = t.newFolder()
 	if err := t.folder.Sync(snapshot, func(manifest.Key) {}); err != nil {
 		return err
 	}
@@ -94,7 +93,7 @@ func (t *Target) restore(history History, commit git.Hash, record *base.Record) 
 // recoverApplies finds the applies that happened after the record was saved.
 func (t *Target) recoverApplies(history History) error {
 	covered := t.ledger.applies
-	then := folder.New(t.Path, t.cluster.Locate).DecryptWith(t.Keys)
+	then := t.newFolder()
 	for _, key := range t.cluster.Keys() {
 		live := t.cluster.Look(key, "").Live
 		if live == nil {
@@ -123,7 +122,7 @@ func (t *Target) recoverApplies(history History) error {
 // advance moves to a newly fetched head.
 func (t *Target) advance(ctx context.Context, history History, head *git.Snapshot) error {
 	at := t.folder.Snapshot().Commit()
-	if at == head.Commit() {
+	if at == head.Commit() && t.folder.Blocker() == nil {
 		return nil
 	}
 	doubted := t.ledger.inDoubt
@@ -189,7 +188,7 @@ func (t *Target) rewritten(head *git.Snapshot) error {
 func (t *Target) startOver(head *git.Snapshot) error {
 	applies := t.ledger.applies
 	t.reset()
-	t.folder = folder.New(t.Path, t.cluster.Locate).DecryptWith(t.Keys)
+	t.folder = t.newFolder()
 	// Marks from before must never pass for applies that the next record lacks.
 	t.ledger.applies = max(applies, t.env.Now().UnixMicro())
 	return t.follow(head)

@@ -94,6 +94,9 @@ func (t *Target) Report() Report {
 	for _, f := range t.folder.Faults() {
 		notes[failed] = append(notes[failed], v1alpha1.Note{Path: f.Path, Line: int32(f.Line), Reason: ReasonInvalidFile, Message: clip(f.Message, maxMessage)})
 	}
+	if b := t.folder.Blocker(); b != nil {
+		notes[failed] = []v1alpha1.Note{{Path: b.Path, Line: int32(b.Line), Reason: b.Reason, Message: clip(b.Message, maxMessage)}}
+	}
 	s := v1alpha1.SyncStatus{SyncedCommit: t.commit(), PendingCount: int32(len(t.pending))}
 	for _, f := range t.findings {
 		if f.class == conflicted {

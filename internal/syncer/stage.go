@@ -26,6 +26,8 @@ type Batch struct {
 	Since time.Time
 
 	works []*work
+	// rendered holds what the batch changes in a kustomization's output.
+	rendered map[manifest.Key]renderedChange
 }
 
 // after returns the exceptions once the batch is on the branch.
@@ -39,6 +41,7 @@ func (b *Batch) settle(into exceptions) {
 	for _, w := range b.works {
 		note(into, w.Key, w.Base, w.Want, w.doc.Path)
 	}
+	b.settleRendered(into)
 }
 
 // Stage commits what is pending on top of onto, which must hold the target's
@@ -66,6 +69,9 @@ func (t *Target) Stage(ctx context.Context, onto *git.Snapshot, style Style) (*g
 			return nil, nil, err
 		}
 		batch.works = append(batch.works, c.works...)
+	}
+	if renders, err := t.previewRendered(batch, tip); err != nil || !renders {
+		return onto, nil, err
 	}
 	batch.Commit = tip.Commit()
 	if t.proposals != nil {
@@ -159,8 +165,10 @@ func (t *Target) seal(onto *git.Snapshot, changes []git.Change, info git.CommitI
 
 // Landed takes a batch that is on the branch. tip is its commit, or one after it from the same push.
 func (t *Target) Landed(b *Batch, tip *git.Snapshot) error {
-	if err := t.folder.Sync(tip, t.touch); err != nil {
+	if err := t.folder.Sync(tip, t.touch); err != nil || t.folder.Blocker() != nil {
+		// If another target's commit broke the render, recovery finds the batch's own.
 		t.reset()
+		t.env.Wake()
 		return err
 	}
 	b.settle(t.ledger.exceptions)

@@ -15,6 +15,7 @@ import (
 	"github.com/backflow-dev/backflow/internal/base"
 	"github.com/backflow-dev/backflow/internal/folder"
 	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/overlay"
 	"github.com/backflow-dev/backflow/internal/plan"
 	"github.com/backflow-dev/backflow/internal/scope"
 	"github.com/backflow-dev/backflow/internal/sops"
@@ -30,6 +31,8 @@ type Config struct {
 	Path       git.Path
 	Identity   watch.Identity
 	Scope      *scope.Scope
+	// Grant is what a kustomization may read outside Path.
+	Grant overlay.Grant
 
 	Rules          plan.Rules
 	MaxDeletions   int
@@ -140,7 +143,7 @@ func New(config Config, env Environment) (*Target, error) {
 
 // Accepts reports whether Configure can take the config. If not, a new Target must.
 func (t *Target) Accepts(config Config) bool {
-	if config.Keys != t.Keys {
+	if config.Keys != t.Keys || config.Grant != t.Grant {
 		return false
 	}
 	return config.Identity == t.Identity && config.terms() == t.terms()

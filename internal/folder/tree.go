@@ -1,0 +1,73 @@
+package folder
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/overlay"
+)
+
+// inputs are the paths that a render looked at, and what it found.
+type inputs map[string]input
+
+type input struct {
+	kind overlay.Kind
+	// hash is set for a file.
+	hash git.Hash
+}
+
+// holdIn reports whether the render would find the same in a snapshot.
+func (in inputs) holdIn(snapshot *git.Snapshot) bool {
+	for path, then := range in {
+		if now, err := look(snapshot, path); err != nil || now != then {
+			return false
+		}
+	}
+	return true
+}
+
+func look(snapshot *git.Snapshot, path string) (input, error) {
+	entry, found, err := snapshot.Lookup(path)
+	switch {
+	case err != nil:
+		return input{}, err
+	case !found:
+		if parent, err := look(snapshot, overlay.Parent(path)); err != nil || parent.kind == overlay.Link {
+			return parent, err
+		}
+		return input{}, nil
+	case entry.Type == git.File:
+		return input{overlay.File, entry.Hash}, nil
+	case entry.Type == git.Dir:
+		return input{kind: overlay.Folder}, nil
+	default:
+		return input{kind: overlay.Link}, nil
+	}
+}
+
+// tree shows a snapshot to kustomize, and notes what it looks at.
+type tree struct {
+	snapshot *git.Snapshot
+	seen     inputs
+}
+
+func newTree(snapshot *git.Snapshot) tree { return tree{snapshot, inputs{}} }
+
+func (t tree) Stat(path string) (overlay.Kind, error) {
+	found, err := look(t.snapshot, path)
+	t.seen[path] = found
+	return found.kind, err
+}
+
+func (t tree) Read(path string) ([]byte, error) {
+	if _, err := t.Stat(path); err != nil {
+		return nil, err
+	}
+	data, err := t.snapshot.Read(t.seen[path].hash, manifest.MaxFileSize)
+	if errors.Is(err, git.ErrTooLarge) {
+		return nil, &overlay.Failure{Path: path, Message: fmt.Sprintf("the file is larger than the limit of %d MiB", manifest.MaxFileSize>>20)}
+	}
+	return data, err
+}

@@ -1,0 +1,66 @@
+package syncer
+
+import (
+	"time"
+
+	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/base"
+	"github.com/backflow-dev/backflow/internal/folder"
+	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/view"
+)
+
+func (t *Target) newFolder() *folder.Folder {
+	return folder.New(t.Path, t.cluster.Locate).DecryptWith(t.Keys).ForKustomize(t.Grant, func(key manifest.Key, version string) manifest.Content {
+		if sight := t.cluster.Look(key, version); sight.Standing == view.Known && sight.Live != nil {
+			return sight.Live.Intent
+		}
+		return ""
+	})
+}
+
+// standStill is the pass of a folder that cannot be read. It keeps every base, and
+// drops what the first pass after the repair will find again.
+func (t *Target) standStill() {
+	clear(t.pending)
+	clear(t.holds)
+	clear(t.findings)
+	t.pendingSince, t.everything, t.examined = time.Time{}, true, t.cluster.Started()
+	t.env.Owners.loaded(t.UID)
+}
+
+// renderedChange is a document that a batch changes, with the base that it has before.
+type renderedChange struct {
+	doc  folder.Document
+	base base.Exception
+}
+
+// previewRendered notes what the folder will hold at tip. That is more than the
+// batch's own objects: a generated name changes with the content, and so do the
+// references to it. It reports false if an earlier commit of the push broke the render.
+func (t *Target) previewRendered(b *Batch, tip *git.Snapshot) (bool, error) {
+	docs, renders, err := t.folder.Preview(tip)
+	b.rendered = make(map[manifest.Key]renderedChange, len(docs))
+	for key, doc := range docs {
+		b.rendered[key] = renderedChange{doc, t.baseOf(key)}
+	}
+	for _, w := range b.works {
+		if doc, changed := docs[w.Key]; changed {
+			b.rendered[w.Key] = renderedChange{doc, base.Exception{Base: w.Base, File: w.doc.Path}}
+		}
+	}
+	return renders, err
+}
+
+func (b *Batch) settleRendered(into exceptions) {
+	own := make(map[manifest.Key]bool, len(b.works))
+	for _, w := range b.works {
+		own[w.Key] = true
+	}
+	for key, change := range b.rendered {
+		// While a push is in doubt, another object's base may move on.
+		if _, moved := into[key]; own[key] || !moved {
+			note(into, key, change.base.Base, change.doc.Content, change.base.File)
+		}
+	}
+}
