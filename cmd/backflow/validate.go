@@ -17,7 +17,7 @@ func newValidateCommand() *cobra.Command {
 		Short: "Check manifest files without a cluster",
 		Long:  "Check the manifests in folders, files or standard input (-) without a cluster, and fail on any fault.",
 		Example: `  backflow validate live
-  kustomize build overlays/prod | backflow validate -`,
+  helm template chart | backflow validate -`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if cmd.Flags().Changed("cilium-version") {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/overlay"
 )
 
 // path checks what the user named: any file, whatever its name, or a folder.
@@ -29,14 +31,15 @@ func (r *run) folder(ctx context.Context, folder string) error {
 		return err
 	}
 	for _, entry := range entries {
-		switch entry.Name() {
-		case "kustomization.yaml", "kustomization.yml", "Kustomization":
-			r.skip(folder, "a kustomization may hold patches; pipe `kustomize build` to `backflow validate -`")
-			return nil
-		case "Chart.yaml":
-			r.skip(folder, "a chart holds templates; pipe `helm template` to `backflow validate -`")
-			return nil
+		if overlay.IsKustomization(entry.Name()) && !entry.IsDir() {
+			if rendered, err := r.kustomization(ctx, folder, entry.Name()); rendered || err != nil {
+				return err
+			}
 		}
+	}
+	if slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == overlay.ChartFile }) {
+		r.skip(folder, "a chart holds templates; pipe `helm template` to `backflow validate -`")
+		return nil
 	}
 	for _, entry := range entries {
 		switch path := filepath.Join(folder, entry.Name()); {

@@ -1,0 +1,7 @@
+resources:
+  - web.yaml
+configMapGenerator:
+  - name: settings
+    literals:
+      - COLOR=blue
+      - SIZE=small

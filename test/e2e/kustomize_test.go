@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/status"
+	"github.com/backflow-dev/backflow/test/bed"
+)
+
+func TestKustomizeOverlay(t *testing.T) {
+	const top = "overlays/prod/kustomization.yaml"
+	w := newWorld(t, v1alpha1.Both, "configmaps", "deployments")
+	w.target.Spec.Path, w.target.Spec.Resources[0].APIGroups = "overlays/prod", []string{"", "apps"}
+	shop := map[string]string{}
+	for _, name := range []string{top, "overlays/staging/kustomization.yaml", "components/metrics/kustomization.yaml", "base/kustomization.yaml", "base/web.yaml"} {
+		data, err := os.ReadFile(filepath.Join(bed.Root(), "internal", "overlay", "testdata", "shop", name))
+		require.NoError(t, err)
+		shop[name] = strings.Replace(string(data), "namespace: prod", "namespace: NS", 1)
+	}
+	first := w.commit(shop)
+	w.start()
+
+	w.kubectl("patch", "deployment", "prod-web", "-p", `{"spec":{"replicas":5,"template":{"spec":{"containers":[{"name":"web",
+		"image":"example.com/web:1.1","env":[{"name":"MODE","value":"fancy"}],"resources":{"limits":{"memory":"1Gi"}}}]}}}}`)
+	edited := w.file(top, `newTag: "1.1"`, "count: 5")
+	w.file("overlays/prod/patches/deployment-web.yaml", "fancy", "1Gi")
+	assert.NotContains(t, w.git("diff", "--name-only", first, "main"), "base/")
+	assert.NotContains(t, w.git("diff", "--name-only", first, "main"), "staging/")
+
+	reference := func() string {
+		return w.kubectl("get", "deployment", "prod-web", "-o", "jsonpath={..configMapRef.name}")
+	}
+	old := reference()
+	w.kubectl("patch", "configmap", old, "-p", `{"data":{"COLOR":"red"}}`)
+	edited = strings.Replace(w.file(top, edited, "COLOR=red"), "namespace: "+w.ns, "namespace: NS", 1)
+	w.eventually(func(c *assert.CollectT) {
+		assert.NotEqual(c, old, reference())
+		assert.NotContains(c, w.kubectl("get", "configmaps"), old)
+	})
+	w.settle()
+	assert.Equal(t, 3, w.commits(), "there is no echo")
+
+	// A broken render stops everything, and the bases outlast it and a restart.
+	w.commit(map[string]string{top: edited + "crds: [absent.yaml]\n"})
+	assert.Contains(t, w.reason(w.target, "RenderFailed"), "absent.yaml does not exist")
+	restart := w.stopDaemon()
+	w.kubectl("scale", "deployment", "prod-web", "--replicas=7")
+	restart()
+	w.commit(map[string]string{top: edited, "base/web.yaml": strings.Replace(shop["base/web.yaml"], "replicas: 2", "minReadySeconds: 9", 1)})
+	w.file(top, "count: 7")
+	w.eventually(func(c *assert.CollectT) {
+		assert.Equal(c, "9", w.kubectl("get", "deployment", "prod-web", "-o", "jsonpath={.spec.minReadySeconds}"))
+	})
+	w.reason(w.target, status.ReasonSucceeded)
+}
