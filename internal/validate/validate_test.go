@@ -146,9 +146,9 @@ func TestFolders(t *testing.T) {
 		"prod/a.yaml": web, "prod/b/c.YML": "# again\n" + web, "prod/values.yaml": "a: 1\n", "prod/notes.txt": "[",
 		"prod/\x1b[2J\n.json": "{", "prod/.git/x.yaml": "[", "staging/a.yaml": web,
 		"prod/chart/Chart.yaml": "", "prod/chart/templates/a.yaml": "{{ a }}",
-		"prod/overlay/kustomization.yaml": "resources: [../../staging/base]\npatches: [{path: patch.yaml}]\n",
+		"prod/overlay/kustomization.yaml": "resources: [../base]\npatches: [{path: patch.yaml}]\n",
 		"prod/overlay/patch.yaml":         "{apiVersion: v1, kind: ConfigMap, metadata: {name: base}, dta: {a: b}}",
-		"staging/base/kustomization.yaml": "configMapGenerator: [{name: base, options: {disableNameSuffixHash: true}}]\n",
+		"prod/base/kustomization.yaml": "configMapGenerator: [{name: base, options: {disableNameSuffixHash: true}}]\n",
 		"prod/unbuilt/kustomization.yaml": "resources: [https://example.com/a.yaml]\n",
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
@@ -161,7 +161,7 @@ func TestFolders(t *testing.T) {
 	assert.Equal(t, strings.Join([]string{
 		`prod/\x1b[2J\n.json:1: invalid YAML: did not find expected node content`,
 		"prod/b/c.YML:2: ConfigMap web: also defined at prod/a.yaml:1: keep one of the two",
-		"prod/overlay/kustomization.yaml:1: ConfigMap base from staging/base/kustomization.yaml: dta: unknown field; did you mean data?",
+		"prod/overlay/kustomization.yaml:1: ConfigMap base from prod/base/kustomization.yaml: dta: unknown field; did you mean data?",
 		"prod/unbuilt/kustomization.yaml:1: it names a remote resource, and rendering is offline; copy the resource into the repository",
 		"prod/chart: skipped: a chart holds templates; pipe `helm template` to `backflow validate -`",
 		"prod/loop: skipped: symbolic links are not followed",
