@@ -29,7 +29,7 @@ func TestKustomizeOverlay(t *testing.T) {
 
 	w.kubectl("patch", "deployment", "prod-web", "-p", `{"spec":{"replicas":5,"template":{"spec":{"containers":[{"name":"web",
 		"image":"example.com/web:1.1","env":[{"name":"MODE","value":"fancy"}],"resources":{"limits":{"memory":"1Gi"}}}]}}}}`)
-	edited := w.file(top, `newTag: "1.1"`, "count: 5")
+	w.file(top, `newTag: "1.1"`, "count: 5")
 	w.file("overlays/prod/patches/deployment-web.yaml", "fancy", "1Gi")
 	assert.NotContains(t, w.git("diff", "--name-only", first, "main"), "base/")
 	assert.NotContains(t, w.git("diff", "--name-only", first, "main"), "staging/")
@@ -39,7 +39,7 @@ func TestKustomizeOverlay(t *testing.T) {
 	}
 	old := reference()
 	w.kubectl("patch", "configmap", old, "-p", `{"data":{"COLOR":"red"}}`)
-	edited = strings.Replace(w.file(top, edited, "COLOR=red"), "namespace: "+w.ns, "namespace: NS", 1)
+	edited := strings.Replace(w.file(top, "COLOR=red"), "namespace: "+w.ns, "namespace: NS", 1)
 	w.eventually(func(c *assert.CollectT) {
 		assert.NotEqual(c, old, reference())
 		assert.NotContains(c, w.kubectl("get", "configmaps"), old)
