@@ -8,7 +8,7 @@ VERSION ?= $(shell sed -n 's/^appVersion: //p' charts/backflow/Chart.yaml)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 DIST ?= dist
 
-.PHONY: build dist soak fuzz test test-full demo bench generate rbac install.yaml cilium-options lint servers
+.PHONY: build dist soak fuzz test test-race test-full demo bench generate rbac install.yaml cilium-options lint servers
 
 build: ## Build bin/backflow.
 	go build -o bin/backflow ./cmd/backflow
@@ -23,7 +23,7 @@ test: servers ## Run the tests that need only Go and git.
 	go test -timeout 30m $(TEST_FLAGS) ./...
 
 test-full: servers ## Run the tests that need further programs.
-	@$(PROGRAMS) gitea sops >/dev/null
+	@$(PROGRAMS) gitea helm promtool actionlint ssh-keygen sops >/dev/null
 	go test -timeout 30m -tags full $(TEST_FLAGS) ./test/full/...
 	go -C test/tools/dist test $(TEST_FLAGS) ./...
 	go -C test/cilium test -timeout 30m $(TEST_FLAGS) ./...

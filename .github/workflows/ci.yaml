@@ -24,6 +24,9 @@ jobs:
         with:
           go-version-file: go.mod
           cache-dependency-path: "**/go.sum"
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       # The servers that the tests build from source.
       - uses: actions/cache@v4
         with:

@@ -56,4 +56,5 @@ func twoWay(s *stage) {
 	s.untilOutput("nginx:1.29", columns...)
 	s.kubectl(columns...)
 	s.git("log", "--format=%h %an: %s", "main")
+	s.backflow("status", "-A")
 }
