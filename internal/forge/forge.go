@@ -2,6 +2,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -95,37 +96,50 @@ func New(config Config) (*Client, error) {
 
 // Find returns the open request, and the newest one that has ended. Either may be zero.
 func (c *Client) Find(ctx context.Context) (open, ended Request, err error) {
-	if open, err = c.newest(ctx, true); err == nil {
-		ended, err = c.newest(ctx, false)
+	if open, _, err = c.newest(ctx, true); err != nil {
+		return Request{}, Request{}, err
 	}
-	if open.Number == ended.Number {
+	// GitLab leaves a request that is being merged out of the open ones.
+	merging, ended, err := c.newest(ctx, false)
+	if open = cmp.Or(open, merging); open.Number == ended.Number {
 		// It ended between the two listings.
 		open = Request{}
 	}
 	return open, ended, err
 }
 
-func (c *Client) newest(ctx context.Context, open bool) (Request, error) {
+// newest reads a listing up to our first open request, or else up to our first ended one.
+func (c *Client) newest(ctx context.Context, wantOpen bool) (open, ended Request, err error) {
 	seen := 0
-	for item, err := range c.list(ctx, c.collection+"?"+c.host.search(c.config, open).Encode()) {
+	for item, err := range c.list(ctx, c.collection+"?"+c.host.search(c.config, wantOpen).Encode()) {
 		if err != nil {
-			return Request{}, fmt.Errorf("listing pull requests: %w", err)
+			return Request{}, Request{}, fmt.Errorf("listing pull requests: %w", err)
 		}
-		if seen++; !open && seen > maxEnded {
+		if seen++; !wantOpen && seen > maxEnded {
 			break
 		}
-		if r, ours, err := c.decode(item); err != nil || ours && open == (r.State == Open) {
-			return r, err
+		switch r, ours, err := c.decode(item); {
+		case err != nil:
+			return Request{}, Request{}, err
+		case !ours:
+		case r.State == Open && wantOpen:
+			return r, Request{}, nil
+		case r.State == Open:
+			open = cmp.Or(open, r)
+		case !wantOpen:
+			return open, r, nil
 		}
 	}
-	return Request{}, nil
+	return open, Request{}, nil
 }
 
 // Get returns a request as it is now. It is zero if it was deleted, or now joins other branches.
 func (c *Client) Get(ctx context.Context, number int) (Request, error) {
 	data, _, err := c.call(ctx, http.MethodGet, c.address(number), nil)
 	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.code == http.StatusNotFound {
-		return Request{}, nil
+		// A token that lost sight of the repository gets the same answer, but cannot list either.
+		_, _, err = c.newest(ctx, true)
+		return Request{}, err
 	} else if err != nil {
 		return Request{}, fmt.Errorf("reading pull request %d: %w", number, err)
 	}
@@ -140,7 +154,7 @@ func (c *Client) Get(ctx context.Context, number int) (Request, error) {
 func (c *Client) Open(ctx context.Context, title, body string) (Request, error) {
 	r, err := c.write(ctx, "opening a", http.MethodPost, c.collection, c.host.opening(c.config, title, body))
 	if refusal, ok := errors.AsType[*statusError](err); ok && (refusal.code == http.StatusConflict || refusal.code == http.StatusUnprocessableEntity) {
-		if existing, _ := c.newest(ctx, true); existing.Number != 0 {
+		if existing, _, _ := c.newest(ctx, true); existing.Number != 0 {
 			return existing, nil
 		}
 	}

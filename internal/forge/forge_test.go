@@ -133,8 +133,42 @@ func TestPause(t *testing.T) {
 		for i := 0; i < len(c.headers); i += 2 {
 			response.Header.Set(c.headers[i], c.headers[i+1])
 		}
-		assert.Equal(t, c.want, pause(response, []byte(c.body)), name)
+		assert.Equal(t, c.want, pause(response, []byte(c.body), 0), name)
 	}
+}
+
+func TestALimitThatNamesNoTimeIsWaitedOutEverLonger(t *testing.T) {
+	s := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	defer s.Close()
+	c := connect(t, configFor(t, "GitHub", s.URL+"/team/config", "token"))
+	for _, minutes := range []time.Duration{1, 2, 4, 8, 16, 32, 60, 60} {
+		c.pausedUntil = time.Time{}
+		_, err := c.Get(t.Context(), 1)
+		var limit *RateLimitError
+		require.ErrorAs(t, err, &limit)
+		assert.WithinDuration(t, time.Now().Add(minutes*time.Minute), limit.Until, 30*time.Second)
+	}
+}
+
+func TestAHiddenRepositoryIsNoDeletedRequest(t *testing.T) {
+	onEachHost(t, func(t *testing.T, s *forgeserver.Server, config Config) {
+		_, err := connect(t, configFor(t, config.Host, s.URL+"/team/hidden", s.Token)).Get(t.Context(), 1)
+		require.ErrorContains(t, err, "the token cannot see it")
+	})
+}
+
+func TestARequestThatGitLabIsMergingIsOpen(t *testing.T) {
+	s := forgeserver.GitLab("team/config")
+	defer s.Close()
+	for _, state := range []string{"closed", "locked"} {
+		s.Add(forgeserver.Request{From: "backflow/main", Into: "main", State: state})
+	}
+	open, ended, err := connect(t, configFor(t, "GitLab", s.URL+"/team/config", s.Token)).Find(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, Request{Number: 2, URL: s.Link(2), State: Open}, open)
+	assert.Equal(t, Request{Number: 1, URL: s.Link(1), State: Closed}, ended)
 }
 
 func TestAnEchoedTokenIsHidden(t *testing.T) {

@@ -63,6 +63,8 @@ func (e *statusError) Error() string {
 type session struct {
 	api         *git.API
 	pausedUntil time.Time
+	// lastPause is what the previous reply asked for.
+	lastPause time.Duration
 }
 
 // list yields the items of every page.
@@ -123,8 +125,8 @@ func (s *session) call(ctx context.Context, method, address string, fields map[s
 			address = next.String()
 			continue
 		}
-		wait := pause(response, data)
-		s.pausedUntil = time.Now().Add(wait)
+		wait := pause(response, data, s.lastPause)
+		s.pausedUntil, s.lastPause = time.Now().Add(wait), wait
 		switch code := response.StatusCode; {
 		case code/100 == 2:
 			return data, response.Header, nil
@@ -162,8 +164,9 @@ func (s *session) send(ctx context.Context, method, address string, fields map[s
 	return response, data, err
 }
 
-// pause returns how long the host wants to be left alone.
-func pause(response *http.Response, data []byte) time.Duration {
+// pause returns how long the host wants to be left alone. GitHub asks for ever longer
+// waits while a limit that names no time goes on.
+func pause(response *http.Response, data []byte, last time.Duration) time.Duration {
 	h := response.Header
 	// The host's times are read against the host's clock.
 	now, err := http.ParseTime(h.Get("Date"))
@@ -182,7 +185,7 @@ func pause(response *http.Response, data []byte) time.Duration {
 		return within(time.Unix(reset, 0).Sub(now))
 	}
 	if code := response.StatusCode; code == http.StatusTooManyRequests || code == http.StatusForbidden && bytes.Contains(data, []byte("rate limit")) {
-		return usualPause
+		return within(max(usualPause, 2*last))
 	}
 	return 0
 }

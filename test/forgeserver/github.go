@@ -15,9 +15,14 @@ import (
 
 const tokenRoute = "POST /api/v3/app/installations/7/access_tokens" //nolint:gosec // It is a route.
 
+// pullsByID is where paging links lead.
+const pullsByID = "/api/v3/repositories/1/pulls"
+
 // GitHub serves the repository "owner/name".
 func GitHub(repository string) *Server {
-	return start(gitHub{path.Dir(repository)}, "/api/v3", "/repos/"+repository+"/pulls", http.MethodPatch)
+	s := start(gitHub{path.Dir(repository)}, "/api/v3", "/repos/"+repository+"/pulls", http.MethodPatch)
+	s.mux.HandleFunc("GET "+pullsByID, s.list)
+	return s
 }
 
 // InstallApp gives the Token to installation 7 of the GitHub App that has this key.
@@ -66,11 +71,25 @@ func (gitHub) change(r *Request, given map[string]string) {
 }
 
 func (gitHub) duplicate() (int, fields) {
-	return http.StatusUnprocessableEntity, fields{"message": "Validation Failed", "errors": []fields{{"message": "there is one already"}}}
+	return http.StatusUnprocessableEntity, fields{"message": "Validation Failed", "errors": []fields{{"code": "custom", "message": "there is one already"}}}
 }
 
-func (gitHub) limited(h http.Header, until time.Time) (int, fields) {
+func (gitHub) incomplete() int { return http.StatusUnprocessableEntity }
+
+func (gitHub) pages(_ string, page, last int) (string, map[string]int) {
+	pages := map[string]int{}
+	if page > 1 {
+		pages["prev"], pages["first"] = page-1, 1
+	}
+	if page < last {
+		pages["next"], pages["last"] = page+1, last
+	}
+	return pullsByID, pages
+}
+
+func (gitHub) limited(w http.ResponseWriter, until time.Time) {
+	h := w.Header()
 	h.Set("X-RateLimit-Remaining", "0")
 	h.Set("X-RateLimit-Reset", strconv.FormatInt(until.Unix()+1, 10))
-	return http.StatusForbidden, fields{"message": "no calls are left"}
+	reply(w, http.StatusForbidden, fields{"message": "no calls are left"})
 }

@@ -44,9 +44,23 @@ func (gitLab) duplicate() (int, fields) {
 	return http.StatusConflict, fields{"message": []string{"there is one already"}}
 }
 
-func (gitLab) limited(h http.Header, until time.Time) (int, fields) {
+func (gitLab) incomplete() int { return http.StatusBadRequest }
+
+func (gitLab) pages(path string, page, last int) (string, map[string]int) {
+	pages := map[string]int{"first": 1, "last": last}
+	if page > 1 {
+		pages["prev"] = page - 1
+	}
+	if page < last {
+		pages["next"] = page + 1
+	}
+	return path, pages
+}
+
+func (gitLab) limited(w http.ResponseWriter, until time.Time) {
+	h := w.Header()
 	h.Set("RateLimit-Remaining", "0")
 	h.Set("RateLimit-Reset", strconv.FormatInt(until.Unix()+1, 10))
 	h.Set("Retry-After", strconv.Itoa(int(time.Until(until).Seconds())+1))
-	return http.StatusTooManyRequests, fields{"message": "no calls are left"}
+	http.Error(w, "Retry later", http.StatusTooManyRequests)
 }

@@ -6,11 +6,11 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -18,7 +18,7 @@ import (
 // pageSize is small, as a host may give fewer than were asked for.
 const pageSize = 2
 
-// Request is a pull request. State is open, closed or merged.
+// Request is a pull request. State is open, closed or merged, or on GitLab locked.
 type Request struct {
 	Number                         int
 	From, Into, Title, Body, State string
@@ -47,7 +47,10 @@ type dialect interface {
 	matches(r *Request, query func(string) string) bool
 	change(r *Request, given map[string]string)
 	duplicate() (int, fields)
-	limited(h http.Header, until time.Time) (int, fields)
+	incomplete() int
+	// pages returns the path that paging links have, and the page of each relation.
+	pages(path string, page, last int) (string, map[string]int)
+	limited(w http.ResponseWriter, until time.Time)
 }
 
 func start(d dialect, root, collection, updateMethod string) *Server {
@@ -69,8 +72,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case pattern != tokenRoute && r.Header.Get("Authorization") != "Bearer "+s.Token:
 		reply(w, http.StatusUnauthorized, fields{"message": "not accepted: " + r.Header.Get("Authorization")})
 	case time.Now().Before(s.limitedUntil):
-		code, body := s.dialect.limited(w.Header(), s.limitedUntil)
-		reply(w, code, body)
+		s.dialect.limited(w, s.limitedUntil)
 	default:
 		if r.Method != http.MethodGet {
 			s.writes++
@@ -96,13 +98,16 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) {
 	}
 	page, _ := strconv.Atoi(query.Get("page"))
 	page = max(page, 1)
-	link := func(page int, relation string) string {
-		q := maps.Clone(query)
-		q.Set("page", strconv.Itoa(page))
-		return fmt.Sprintf("<%s%s?%s>; rel=%q", s.URL, r.URL.EscapedPath(), q.Encode(), relation)
+	path, pages := s.dialect.pages(r.URL.EscapedPath(), page, max(1, (len(found)+pageSize-1)/pageSize))
+	var links []string
+	for _, relation := range []string{"prev", "next", "first", "last"} {
+		if to, ok := pages[relation]; ok {
+			query.Set("page", strconv.Itoa(to))
+			links = append(links, fmt.Sprintf("<%s%s?%s>; rel=%q", s.URL, path, query.Encode(), relation))
+		}
 	}
-	if page*pageSize < len(found) {
-		w.Header().Set("Link", link(1, "first")+", "+link(page+1, "next"))
+	if links != nil {
+		w.Header().Set("Link", strings.Join(links, ", "))
 	}
 	reply(w, http.StatusOK, found[min((page-1)*pageSize, len(found)):min(page*pageSize, len(found))])
 }
@@ -120,7 +125,7 @@ func (s *Server) create(w http.ResponseWriter, r *http.Request) {
 	made := &Request{Number: len(s.requests) + 1, State: "open"}
 	switch {
 	case !s.read(r, made):
-		reply(w, http.StatusBadRequest, fields{"message": "a field is missing"})
+		reply(w, s.dialect.incomplete(), fields{"message": "a field is missing"})
 	case slices.ContainsFunc(s.requests, func(o *Request) bool {
 		return o.State == "open" && o.From == made.From && o.Into == made.Into && !o.Fork
 	}):
@@ -137,7 +142,7 @@ func (s *Server) one(w http.ResponseWriter, r *http.Request) {
 	case number < 1 || number > len(s.requests):
 		reply(w, http.StatusNotFound, fields{"message": "Not Found"})
 	case r.Method != http.MethodGet && !s.read(r, s.requests[number-1]):
-		reply(w, http.StatusBadRequest, fields{"message": "a field is missing"})
+		reply(w, s.dialect.incomplete(), fields{"message": "a field is missing"})
 	default:
 		reply(w, http.StatusOK, s.render(s.requests[number-1]))
 	}
