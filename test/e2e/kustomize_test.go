@@ -60,3 +60,25 @@ func TestKustomizeOverlay(t *testing.T) {
 	})
 	w.reason(w.target, status.ReasonSucceeded)
 }
+
+func TestKustomizeAndChartsBelowAPlainPath(t *testing.T) {
+	const document = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: one, namespace: NS}\ndata: {a: b}\n"
+	w := newWorld(t, v1alpha1.Both)
+	w.commit(map[string]string{"live/app/one.yaml": document})
+	w.start()
+
+	w.commit(map[string]string{"live/app/kustomization.yaml": "resources: []\n"}, "live/app/one.yaml")
+	w.reason(w.target, "NestedKustomization")
+	w.commit(map[string]string{"live/Chart.yaml": "name: c\n"}, "live/app/kustomization.yaml")
+	w.reason(w.target, "HelmChart")
+	w.commit(map[string]string{"live/app/Chart.yaml": "name: c\n", "live/app/one.yaml": "{{ template }}"}, "live/Chart.yaml")
+	w.reason(w.target, "DocumentUnclear")
+	assert.Contains(t, w.kubectl("get", "configmaps"), "one", "nothing is pruned")
+
+	w.commit(map[string]string{
+		"live/kustomization.yaml": "resources: [app/one.yaml]\n", "live/app/one.yaml": strings.Replace(document, "a: b", "a: c", 1),
+	}, "live/app/Chart.yaml")
+	w.eventually(func(c *assert.CollectT) {
+		assert.Equal(c, "c", w.kubectl("get", "configmap", "one", "-o", "jsonpath={.data.a}"), "the base was kept, so there is no conflict")
+	})
+}
