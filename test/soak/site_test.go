@@ -55,7 +55,26 @@ func (s *site) kill(ctx context.Context) error {
 	s.Daemon.Kill()
 	s.tally.fault("kill -9", true)
 	pause(ctx, upTo(s.random, 500*time.Millisecond))
-	return s.startDaemon()
+	before := s.pushes()
+	if err := s.startDaemon(); err != nil {
+		return err
+	}
+	// On a slow machine, most kills would otherwise hit a daemon that has yet to start work.
+	if s.random.IntN(4) > 0 {
+		for s.pushes() < before+len(s.lanes) && pause(ctx, 50*time.Millisecond) {
+			if err := s.daemonAlive(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *site) pushes() (n int) {
+	for _, l := range s.lanes {
+		n += l.repo.Counts().Pushes
+	}
+	return n
 }
 
 func (s *site) daemonAlive() error {
