@@ -57,14 +57,14 @@ func BenchmarkIdle(b *testing.B) {
 	}
 	s.kubectl(manifests.String(), "create", "-f", "-")
 	require.NoError(b, s.Stack.Run())
-	versions := func() string {
-		return s.kubectl("", "get", "backflow,secrets", "-o", "custom-columns=V:.metadata.resourceVersion")
+	writes := func() float64 {
+		return s.writes("configmaps", "secrets", "events", "gitproviders", "gitbranches", "gittargets")
 	}
 	s.until(time.Second, func() bool { return strings.Count(s.kubectl("", "get", "gittargets"), "Succeeded") == branches })
-	last := ""
+	var last float64
 	s.until(5*time.Second, func() bool {
 		previous := last
-		last = versions()
+		last = writes()
 		return last == previous
 	})
 
@@ -73,5 +73,5 @@ func BenchmarkIdle(b *testing.B) {
 	b.ReportMetric(100*float64(s.cpuTime()-before)/float64(period), "%-of-a-core")
 	b.ReportMetric(s.peakMiB(), "peak-MiB")
 	b.ReportMetric(0, "ns/op")
-	require.Equal(b, last, versions(), "an idle daemon writes nothing")
+	require.Equal(b, last, writes(), "an idle daemon writes nothing")
 }

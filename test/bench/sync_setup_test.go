@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -161,6 +162,21 @@ func (s *syncBench) untilPushed(repo *gitserver.Repo, act func()) time.Duration 
 	took := (<-moved).Sub(start)
 	require.NotEqual(s, before, tip())
 	return took
+}
+
+var writeCount = regexp.MustCompile(`(?m)^apiserver_request_total\{.*,resource="(\w+)".*verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*} (\S+)$`)
+
+// writes returns the API server's own count of the writes and dry runs that were sent for some resources.
+func (s *syncBench) writes(resources ...string) (total float64) {
+	for _, match := range writeCount.FindAllStringSubmatch(s.kubectl("", "get", "--raw", "/metrics"), -1) {
+		if slices.Contains(resources, match[1]) {
+			n, err := strconv.ParseFloat(match[2], 64)
+			require.NoError(s, err)
+			total += n
+		}
+	}
+	require.Positive(s, total, "the set-up's own writes must have been counted")
+	return total
 }
 
 // procField reads a number from a file of the daemon's under /proc.

@@ -30,6 +30,8 @@ const (
 	editSamples   = 200
 	noticeSamples = 30
 	burstEdits    = 5000
+	// The daemon answers a provider's notices at most every 250 ms.
+	betweenNotices = 300 * time.Millisecond
 )
 
 // BenchmarkSync measures one daemon through its life, each figure beside its floor.
@@ -122,12 +124,14 @@ func (s *syncBench) noticeToApply() {
 		value := s.nextValue()
 		require.NoError(s, s.repo.Edit("main", s.path(0), func(text string) string { return valueLine.ReplaceAllString(text, "value: "+value) }))
 
+		<-time.After(betweenNotices)
 		start := time.Now()
 		s.git(clone, "fetch", "-q", "origin", "main:main")
 		config := corev1apply.ConfigMap("floor", "default").WithData(map[string]string{"value": value})
 		require.NoError(s, s.Client.Apply(s.Context(), config, client.FieldOwner("floor")))
 		theirs = append(theirs, time.Since(start))
 
+		<-time.After(betweenNotices)
 		start = time.Now()
 		s.notify()
 		for applied := false; !applied; {
@@ -166,7 +170,9 @@ func (s *syncBench) restart() {
 	require.NoError(s, s.Daemon.Stop())
 	before := s.repo.Tip("main")
 	require.NoError(s, s.edit(0, s.nextValue()))
+	writes := s.writes("configmaps")
 	s.report("restart", s.untilPushed(s.repo, func() { require.NoError(s, s.Stack.Run()) }))
+	require.Equal(s, writes, s.writes("configmaps"), "a restart sends no write and no dry run")
 	changed, err := s.repo.Git("diff", "--name-only", before, "main")
 	require.NoError(s, err)
 	require.Equal(s, s.path(0), changed)
