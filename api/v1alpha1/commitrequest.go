@@ -5,6 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // CommitRequestSpec asks for a commit.
 // +kubebuilder:validation:XValidation:rule="self == oldSelf",message="spec is immutable"
 type CommitRequestSpec struct {
+	// GitTargetRef names a GitTarget in the same namespace.
 	GitTargetRef LocalReference `json:"gitTargetRef"`
 	// Message is the commit message. Omitted: the usual description of the changes.
 	// +kubebuilder:validation:MaxLength=8192
@@ -25,9 +26,12 @@ const (
 // CommitRequestStatus gives the outcome, which is set once.
 type CommitRequestStatus struct {
 	CommonStatus `json:",inline"`
-	Outcome      Outcome      `json:"outcome,omitempty"`
-	Commit       string       `json:"commit,omitempty"`
-	FinishedAt   *metav1.Time `json:"finishedAt,omitempty"`
+	// Outcome is how the request ended. It is set once.
+	Outcome Outcome `json:"outcome,omitempty"`
+	// Commit is the commit's hash, when the outcome is Committed.
+	Commit string `json:"commit,omitempty"`
+	// FinishedAt is when the request ended. It is deleted an hour later.
+	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
 }
 
 // CommitRequest commits what a target has pending, now, with a message.

@@ -4,6 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // LocalReference names an object in the same namespace.
 type LocalReference struct {
+	// Name is the object's name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
@@ -11,6 +12,7 @@ type LocalReference struct {
 
 // Reference names an object in any namespace.
 type Reference struct {
+	// Name is the object's name.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
@@ -37,6 +39,7 @@ type NamespaceName string
 
 // Grantees are the namespaces that a grant admits: those listed, and those selected.
 type Grantees struct {
+	// Namespaces are admitted by exact name.
 	// +kubebuilder:validation:MaxItems=1000
 	Namespaces []NamespaceName `json:"namespaces,omitempty"`
 	// NamespaceSelector admits namespaces by label; {} admits all.

@@ -7,8 +7,10 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:validation:XValidation:rule="!has(self.pullRequest) || !has(self.readOnly) || !self.readOnly",message="a readOnly branch proposes nothing: remove pullRequest"
 // +kubebuilder:validation:XValidation:rule="!has(self.pullRequest) || !has(self.pullRequest.branch) || self.pullRequest.branch != self.branch",message="pullRequest.branch must differ from branch"
 type GitBranchSpec struct {
+	// GitProviderRef names the repository and the credential.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="gitProviderRef is immutable"
 	GitProviderRef Reference `json:"gitProviderRef"`
+	// Branch is the branch's name, without refs/heads/.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="branch is immutable"
 	Branch BranchName `json:"branch"`
 	// ParentBranch is what the branch is created from. Omitted: the remote's HEAD.
@@ -39,6 +41,7 @@ type GitBranchSpec struct {
 // PullRequest says where changes are proposed.
 // +kubebuilder:validation:XValidation:rule="!has(self.apiURL) || has(self.secretRef)",message="apiURL needs secretRef: the GitProvider's credential goes only to its own host"
 type PullRequest struct {
+	// Host is the kind of server, which decides the API that is used.
 	// +kubebuilder:validation:Enum=GitHub;GitLab;Gitea
 	Host string `json:"host"`
 	// APIURL is the root of the host's API. Omitted: the usual one on the repository's server.
@@ -85,8 +88,9 @@ type GitBranchStatus struct {
 	// PullRequest is the open request, or else the last one.
 	PullRequest *PullRequestStatus `json:"pullRequest,omitempty"`
 	// Remote is the tip last seen. It is updated at most every few seconds.
-	Remote           *RemoteStatus `json:"remote,omitempty"`
-	LastPushNoticeAt *metav1.Time  `json:"lastPushNoticeAt,omitempty"`
+	Remote *RemoteStatus `json:"remote,omitempty"`
+	// LastPushNoticeAt is when the last authentic push notice came. It is updated at most every few seconds.
+	LastPushNoticeAt *metav1.Time `json:"lastPushNoticeAt,omitempty"`
 	// GitTargetCount counts the targets, in any namespace, that name this GitBranch.
 	// +optional
 	GitTargetCount int32 `json:"gitTargetCount"`
@@ -94,15 +98,19 @@ type GitBranchStatus struct {
 
 // PullRequestStatus links a pull request.
 type PullRequestStatus struct {
-	URL    string `json:"url"`
-	Number int64  `json:"number"`
+	// URL is the request's web page.
+	URL string `json:"url"`
+	// Number is the request's number in its repository.
+	Number int64 `json:"number"`
 	// State is Open, Merged or Closed.
 	State string `json:"state"`
 }
 
 // RemoteStatus is the tip of a branch.
 type RemoteStatus struct {
-	Commit    string      `json:"commit"`
+	// Commit is the hash of the tip.
+	Commit string `json:"commit"`
+	// ChangedAt is when backflow recorded this tip.
 	ChangedAt metav1.Time `json:"changedAt"`
 }
 

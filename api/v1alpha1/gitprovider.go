@@ -41,16 +41,20 @@ type PushNotices struct {
 
 // CommitOptions shapes commits.
 type CommitOptions struct {
+	// Committer is the committer of every commit, and the author of those that are no one else's.
 	Committer *Committer `json:"committer,omitempty"`
 	// SubjectPrefix goes before every subject that backflow writes.
 	// +kubebuilder:validation:MaxLength=64
-	SubjectPrefix string   `json:"subjectPrefix,omitempty"`
-	Signing       *Signing `json:"signing,omitempty"`
+	SubjectPrefix string `json:"subjectPrefix,omitempty"`
+	// Signing signs every commit with an SSH key.
+	Signing *Signing `json:"signing,omitempty"`
 }
 
 // Committer is the daemon's identity in Git.
 type Committer struct {
-	Name  string `json:"name,omitempty"`
+	// Name is the committer's name. Omitted: backflow.
+	Name string `json:"name,omitempty"`
+	// Email is the committer's address. Omitted: backflow@noreply.invalid.
 	Email string `json:"email,omitempty"`
 }
 

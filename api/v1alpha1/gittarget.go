@@ -27,11 +27,14 @@ const (
 // GitTargetSpec is a set of objects and a folder.
 // +kubebuilder:validation:XValidation:rule="!has(self.namespaces) || !has(self.namespaceSelector)",message="set namespaces or namespaceSelector, not both"
 type GitTargetSpec struct {
+	// GitBranchRef names the GitBranch that holds the folder.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="gitBranchRef is immutable"
 	GitBranchRef Reference `json:"gitBranchRef"`
+	// Path is the folder in the repository; "." is the root.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="path is immutable"
 	// +kubebuilder:validation:XValidation:rule=`!self.matches(r'(?i)[\x00-\x1f\x7f\\]|^/|(^|/)(\.\.|\.git)(/|$)')`,message="must be a relative path without .. or .git"
 	Path Folder `json:"path"`
+	// Direction says which side's changes are carried to the other.
 	// +kubebuilder:default=ClusterToGit
 	Direction Direction `json:"direction,omitempty"`
 	// ServiceAccountName is impersonated for every read and write. Only a target
@@ -59,6 +62,7 @@ type GitTargetSpec struct {
 	// +kubebuilder:default=25
 	// +kubebuilder:validation:Minimum=0
 	MaxDeletions *int32 `json:"maxDeletions,omitempty"`
+	// OnConflict says what happens under Both when the two sides change one field.
 	// +kubebuilder:default=Hold
 	OnConflict ConflictPolicy `json:"onConflict,omitempty"`
 	// DryRun reports the plan in status and writes nothing.
@@ -103,7 +107,8 @@ type Kinds struct {
 type ResourceRule struct {
 	Kinds `json:",inline"`
 	// Names are exact object names. Omitted: all.
-	Names         []string              `json:"names,omitempty"`
+	Names []string `json:"names,omitempty"`
+	// LabelSelector narrows the rule to objects with these labels. Omitted: all.
 	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
 }
 

@@ -22,7 +22,8 @@ type SyncStatus struct {
 	// +optional
 	PendingCount int32 `json:"pendingCount"`
 	// ProposedCount counts the changes that await review, in the request at PullRequestURL.
-	ProposedCount  int32  `json:"proposedCount,omitempty"`
+	ProposedCount int32 `json:"proposedCount,omitempty"`
+	// PullRequestURL links the pull request with the proposed changes.
 	PullRequestURL string `json:"pullRequestURL,omitempty"`
 	// DriftCount counts the differences that the direction leaves alone.
 	// +optional
@@ -32,14 +33,20 @@ type SyncStatus struct {
 	// MirrorOnlyCount counts the objects that are never applied because Flux or Argo CD applies them.
 	MirrorOnlyCount int32 `json:"mirrorOnlyCount,omitempty"`
 
-	ConflictCount int32      `json:"conflictCount,omitempty"`
-	Conflicts     []Conflict `json:"conflicts,omitempty"`
+	// ConflictCount counts the objects in conflict.
+	ConflictCount int32 `json:"conflictCount,omitempty"`
+	// Conflicts lists the first 25 objects in conflict, which are left alone on both sides.
+	Conflicts []Conflict `json:"conflicts,omitempty"`
 
-	FailureCount int32  `json:"failureCount,omitempty"`
-	Failures     []Note `json:"failures,omitempty"`
+	// FailureCount counts the files, objects and resources that cannot be synced.
+	FailureCount int32 `json:"failureCount,omitempty"`
+	// Failures lists the first 25 of those that cannot be synced, and why.
+	Failures []Note `json:"failures,omitempty"`
 
-	HeldDeletionCount int32  `json:"heldDeletionCount,omitempty"`
-	HeldDeletions     []Note `json:"heldDeletions,omitempty"`
+	// HeldDeletionCount counts the deletions that wait for backflow resolve.
+	HeldDeletionCount int32 `json:"heldDeletionCount,omitempty"`
+	// HeldDeletions lists the first 25 deletions that wait, and why.
+	HeldDeletions []Note `json:"heldDeletions,omitempty"`
 	// HeldDeletionsID names this very set of held deletions, so that an approval covers no other.
 	HeldDeletionsID string `json:"heldDeletionsID,omitempty"`
 
@@ -48,6 +55,7 @@ type SyncStatus struct {
 	// Drift lists the differences that driftCount counts.
 	Drift []Note `json:"drift,omitempty"`
 
+	// SkippedCount counts what is left alone on purpose.
 	SkippedCount int32 `json:"skippedCount,omitempty"`
 	// Skipped lists what is left alone on purpose, and why.
 	Skipped []Note `json:"skipped,omitempty"`
@@ -55,10 +63,14 @@ type SyncStatus struct {
 
 // ObjectID identifies a synced object.
 type ObjectID struct {
-	Group     string `json:"group,omitempty"`
-	Kind      string `json:"kind,omitempty"`
+	// Group is the object's API group; empty for the core group.
+	Group string `json:"group,omitempty"`
+	// Kind is the object's kind.
+	Kind string `json:"kind,omitempty"`
+	// Namespace is the object's namespace; empty if it is cluster-scoped.
 	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name,omitempty"`
+	// Name is the object's name.
+	Name string `json:"name,omitempty"`
 }
 
 // String reads like "Deployment app/web".
@@ -67,10 +79,14 @@ func (id ObjectID) String() string { return id.Kind + " " + path.Join(id.Namespa
 // Note says something about an object, a file or a resource.
 type Note struct {
 	ObjectID `json:",inline"`
-	Path     string `json:"path,omitempty"`
-	Line     int32  `json:"line,omitempty"`
-	Reason   string `json:"reason"`
-	Message  string `json:"message"`
+	// Path is the file, from the root of the repository.
+	Path string `json:"path,omitempty"`
+	// Line is the line in that file, counted from 1.
+	Line int32 `json:"line,omitempty"`
+	// Reason is the cause in one word; in plan and heldDeletions, the action.
+	Reason string `json:"reason"`
+	// Message gives the details.
+	Message string `json:"message"`
 }
 
 // String reads like a compiler's message: file, line, object, text.
@@ -92,23 +108,30 @@ func (n Note) String() string {
 // Conflict is an object that both sides changed.
 type Conflict struct {
 	ObjectID `json:",inline"`
-	Path     string `json:"path,omitempty"`
-	// Commit and ResourceVersion are the versions in which the conflict was found.
-	Commit          string `json:"commit,omitempty"`
+	// Path is the object's file, from the root of the repository.
+	Path string `json:"path,omitempty"`
+	// Commit is the commit in which the conflict was found.
+	Commit string `json:"commit,omitempty"`
+	// ResourceVersion is the object's version in which the conflict was found; empty if it was deleted.
 	ResourceVersion string `json:"resourceVersion,omitempty"`
 	// ID changes whenever either side's version does, so that a choice covers only what was seen.
-	ID         string          `json:"id"`
-	FieldCount int32           `json:"fieldCount"`
-	Fields     []FieldConflict `json:"fields,omitempty"`
+	ID string `json:"id"`
+	// FieldCount counts the fields in conflict.
+	FieldCount int32 `json:"fieldCount"`
+	// Fields lists the first 20 fields in conflict. Long values are cut, and those of Secrets are redacted.
+	Fields []FieldConflict `json:"fields,omitempty"`
 	// ClosedPullRequest is set when the object is held because this request was closed without a merge.
 	ClosedPullRequest string `json:"closedPullRequest,omitempty"`
 }
 
 // FieldConflict gives the three values of a field as JSON. An absent value is empty.
 type FieldConflict struct {
-	// Path is "." when one side deleted the object.
-	Path    string `json:"path"`
-	Base    string `json:"base,omitempty"`
-	Git     string `json:"git,omitempty"`
+	// Path is the field, or "." when one side deleted the object.
+	Path string `json:"path"`
+	// Base is the value that both sides last agreed on, as JSON; empty if absent.
+	Base string `json:"base,omitempty"`
+	// Git is the value in Git, as JSON; empty if absent.
+	Git string `json:"git,omitempty"`
+	// Cluster is the value in the cluster, as JSON; empty if absent.
 	Cluster string `json:"cluster,omitempty"`
 }

@@ -7,6 +7,7 @@ import (
 
 // ServiceReference names a Service in the same namespace.
 type ServiceReference struct {
+	// Name is the Service's name.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
