@@ -30,7 +30,7 @@ linters:
         manifest:
           files: ["${base-path}/internal/manifest/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, k8s.io/apimachinery, k8s.io/api/, go.yaml.in/yaml, sigs.k8s.io/yaml]
+          allow: [$gostd, k8s.io/apimachinery, k8s.io/api/, k8s.io/apiextensions-apiserver/pkg/apis/, go.yaml.in/yaml, sigs.k8s.io/yaml]
         plan:
           files: ["${base-path}/internal/plan/**", "!$test"]
           list-mode: strict

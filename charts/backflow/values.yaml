@@ -89,6 +89,9 @@ resources:
 tmpSizeLimit: 4Gi
 # For example HTTPS_PROXY and NO_PROXY.
 env: []
+# For example a file of SSH host keys at /etc/ssh/ssh_known_hosts.
+volumes: []
+volumeMounts: []
 podAnnotations: {}
 podLabels: {}
 priorityClassName: ""

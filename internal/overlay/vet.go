@@ -42,7 +42,7 @@ func (s *sandbox) vet(dir string, k *types.Kustomization) error {
 		return errors.New("openapi is not supported; patch custom resources with JSON patches")
 	}
 	files, inline := slices.Concat(k.Crds, k.Configurations), []string{}
-	for _, p := range slices.Concat(k.Patches, k.PatchesJson6902) {
+	for _, p := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // Deprecated, and still rendered.
 		files, inline = append(files, p.Path), append(inline, p.Patch)
 	}
 	for _, r := range k.Replacements {
@@ -54,7 +54,7 @@ func (s *sandbox) vet(dir string, k *types.Kustomization) error {
 	for _, g := range k.SecretGenerator {
 		files = append(files, sourceFiles(g.KvPairSources)...)
 	}
-	for _, p := range k.PatchesStrategicMerge {
+	for _, p := range k.PatchesStrategicMerge { //nolint:staticcheck // Deprecated, and still rendered.
 		inline = append(inline, string(p))
 	}
 	folders := slices.Concat(k.Resources, k.Components)

@@ -81,9 +81,6 @@ func recipientsOf(identities []age.Identity) []string {
 // CanDecrypt reports whether there is an identity.
 func (k *Keys) CanDecrypt() bool { return len(k.identities) > 0 }
 
-// Current reports whether the document's age recipients are exactly ours.
-func (k *Keys) Current(doc manifest.Object) bool { return RecipientsOf(doc) == k.Recipients() }
-
 // Recipients returns our recipients as one string, to compare with RecipientsOf.
 func (k *Keys) Recipients() string { return strings.Join(slices.Sorted(maps.Keys(k.recipients)), " ") }
 

@@ -79,10 +79,10 @@ func TestEncryptedDocument(t *testing.T) {
 
 	both, err := ParseKeys([]string{other.Recipient().String(), identity.Recipient().String()}, nil)
 	require.NoError(t, err)
-	assert.True(t, keys.Current(doc))
-	assert.False(t, both.Current(doc))
-	assert.False(t, others.Current(doc))
-	assert.False(t, keys.Current(o))
+	assert.Equal(t, keys.Recipients(), RecipientsOf(doc))
+	assert.NotEqual(t, both.Recipients(), RecipientsOf(doc))
+	assert.NotEqual(t, others.Recipients(), RecipientsOf(doc))
+	assert.NotEqual(t, keys.Recipients(), RecipientsOf(o))
 	assert.False(t, both.CanDecrypt())
 	for _, without := range []*Keys{both, others} {
 		_, err = without.Decrypt(file)

@@ -148,7 +148,7 @@ func TestFolders(t *testing.T) {
 		"prod/chart/Chart.yaml": "", "prod/chart/templates/a.yaml": "{{ a }}",
 		"prod/overlay/kustomization.yaml": "resources: [../base]\npatches: [{path: patch.yaml}]\n",
 		"prod/overlay/patch.yaml":         "{apiVersion: v1, kind: ConfigMap, metadata: {name: base}, dta: {a: b}}",
-		"prod/base/kustomization.yaml": "configMapGenerator: [{name: base, options: {disableNameSuffixHash: true}}]\n",
+		"prod/base/kustomization.yaml":    "configMapGenerator: [{name: base, options: {disableNameSuffixHash: true}}]\n",
 		"prod/unbuilt/kustomization.yaml": "resources: [https://example.com/a.yaml]\n",
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))

@@ -88,9 +88,9 @@ func reasonsIn(node ast.Node) []ast.Expr {
 	return nil
 }
 
-func arguments(node ast.Node) []ast.Expr {
-	if call, ok := node.(*ast.CallExpr); ok {
-		return call.Args
+func anyExpression(node ast.Node) []ast.Expr {
+	if e, ok := node.(ast.Expr); ok {
+		return []ast.Expr{e}
 	}
 	return nil
 }
@@ -113,7 +113,7 @@ func TestEveryReasonHasItsFix(t *testing.T) {
 }
 
 func TestEveryMetricIsDescribedAndNoOtherIsUsed(t *testing.T) {
-	metrics := literals(t, metricName, arguments)
+	metrics := literals(t, metricName, anyExpression)
 	require.Contains(t, metrics, "backflow_pushes_total")
 	for metric := range metrics {
 		hasRow(t, "docs/operations.md", metric)

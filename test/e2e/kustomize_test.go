@@ -61,6 +61,58 @@ func TestKustomizeOverlay(t *testing.T) {
 	w.reason(w.target, status.ReasonSucceeded)
 }
 
+const overlayOfBase = "namespace: NS\nresources: [../base]\nlabels: [{pairs: {team: a}}]\n"
+
+// withBase commits an overlay in live of a base with the ConfigMap app.
+func (w *world) withBase() *world {
+	w.commit(data{"base/kustomization.yaml": "resources: [app.yaml]\n", "base/app.yaml": document("app", "k", "base"), "live/kustomization.yaml": overlayOfBase})
+	return w
+}
+
+func TestKustomizeConflictIsHeldAndResolvedIntoTheOverlay(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both).withBase().start()
+	w.suspended(func() {
+		w.commit(data{"base/app.yaml": document("app", "k", "git", "g", "git")})
+		w.set("app", "k", "cluster")
+	})
+	w.reason(w.target, "Conflict")
+	w.backflow("resolve", "--all", "--take", "cluster")
+	w.holds("app", data{"k": "cluster", "g": "git"})
+	w.file("live/patches/configmap-app.yaml", "k: cluster")
+	w.file("base/app.yaml", "k: git")
+	w.reason(w.target, status.ReasonSucceeded)
+}
+
+func TestKustomizeWriteBackOnly(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.ClusterToGit).withBase()
+	w.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: app, labels: {team: a}}, data: {k: base}}")
+	w.start().commit(data{"base/app.yaml": document("app", "k", "base", "g", "git")})
+	w.set("app", "k", "hotfix")
+	assert.NotContains(t, w.file("live/patches/configmap-app.yaml", "k: hotfix"), "g:", "a commit that is yet to be applied is not undone")
+	w.settle()
+	w.holds("app", data{"k": "hotfix"})
+
+	before := w.commits()
+	w.kubectl("label", "configmap", "app", "team=b", "--overwrite")
+	assert.Contains(t, w.reason(w.target, "NotWritable"), "team")
+	assert.Equal(t, before, w.commits())
+}
+
+func TestKustomizeReadsOnlyGrantedFolders(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both).asTenant().withBase()
+	w.allowConfigMaps(w.ns, "*")
+	w.branch.Spec.AllowedGitTargets[0].Paths = []v1alpha1.Folder{"live"}
+	w.create(w.provider, w.branch, w.target)
+	assert.Contains(t, w.reason(w.target, "RenderFailed"), "base")
+	w.gone(w.configMap("app"))
+
+	w.patch(w.branch, `{"spec":{"allowedGitTargets":[{"namespaces":[%q],"paths":["live","base"]}]}}`, w.ns)
+	w.holds("app", data{"k": "base"})
+}
+
 func TestKustomizeAndChartsBelowAPlainPath(t *testing.T) {
 	const document = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: one, namespace: NS}\ndata: {a: b}\n"
 	w := newWorld(t, v1alpha1.Both)

@@ -49,8 +49,6 @@ spec:
             - --passthrough-config=/etc/backflow/passthrough.yaml
             {{- end }}
           env:
-            - name: POD_NAME
-              valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
             - name: GOMEMLIMIT
@@ -86,12 +84,18 @@ spec:
             {{- if .Values.passthrough }}
             - {name: config, mountPath: /etc/backflow, readOnly: true}
             {{- end }}
+            {{- with .Values.volumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
         - name: tmp
           emptyDir: {sizeLimit: {{ .Values.tmpSizeLimit | quote }}}
         {{- if .Values.passthrough }}
         - name: config
           configMap: {name: backflow}
+        {{- end }}
+        {{- with .Values.volumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname

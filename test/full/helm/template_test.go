@@ -53,6 +53,7 @@ func TestValues(t *testing.T) {
 		{"rbac.aggregate=false", []string{"backflow-edit"}, []string{"aggregate-to"}},
 		{"monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.labels.team=a", []string{"kind: ServiceMonitor", "alert: BackflowConflict", "{{ $labels.name }}", "team: a"}, nil},
 		{"passthrough.allowedKeys.SecurityGroup={egressDeny}", []string{"--passthrough-config=/etc/backflow/passthrough.yaml", "- egressDeny"}, nil},
+		{"volumes[0].name=hosts,volumes[0].configMap.name=keys,volumeMounts[0].name=hosts,volumeMounts[0].mountPath=/etc/ssh", []string{"name: keys", "mountPath: /etc/ssh"}, nil},
 		{"podSecurityContext.runAsUser=null", []string{"runAsNonRoot: true"}, []string{"runAsUser"}},
 	} {
 		t.Run(c.set, func(t *testing.T) {

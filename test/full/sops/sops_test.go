@@ -150,12 +150,12 @@ func TestRecipientsAndStamp(t *testing.T) {
 	file := u.sops(t, config, "s.yaml", []byte(secret), "-e")
 	doc := objects(t, file)[0]
 	assert.True(t, sops.IsEncrypted(doc))
-	assert.True(t, u.keys.Current(doc))
+	assert.Equal(t, u.keys.Recipients(), sops.RecipientsOf(doc))
 	_, err := other.keys.Decrypt(file)
 	assert.ErrorIs(t, err, sops.ErrNoKey)
 
 	rotated := objects(t, u.sops(t, config, "s.yaml", file, "rotate", "--add-age", other.recipient()))[0]
-	assert.False(t, u.keys.Current(rotated))
+	assert.NotEqual(t, u.keys.Recipients(), sops.RecipientsOf(rotated))
 	assert.NotEqual(t, sops.Stamp(doc), sops.Stamp(rotated))
 }
 

@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+)
+
+func TestManyDeletionsAreHeldAcrossARestart(t *testing.T) {
+	w := newWorld(t, v1alpha1.Both)
+	w.target.Spec.MaxDeletions = new(int32(2))
+	for _, name := range []string{"a", "b", "c", "d", "protected"} {
+		w.set(name, "k", "v")
+	}
+	w.kubectl("annotate", "configmap", "protected", "backflow.dev/prune=disabled")
+	w.start().commit(nil, w.path("configmaps", "a"), w.path("configmaps", "b"), w.path("configmaps", "c"), w.path("configmaps", "protected"))
+	w.reason(w.target, "DeletionsHeld")
+	w.settle()
+
+	restart := w.stopDaemon()
+	w.commit(data{w.path("configmaps", "b"): document("b", "k", "v"), w.path("configmaps", "c"): document("c", "k", "v")})
+	w.remove(w.configMap("d"))
+	restart()
+	w.settle()
+	assert.EqualValues(t, 2, w.target.Status.HeldDeletionCount, "within the limit now, and still held")
+	w.holds("a", data{"k": "v"})
+
+	assert.Equal(t, "Deletions approved: 2\n", w.backflow("resolve", "--deletions"))
+	w.gone(w.configMap("a"))
+	w.noFile(w.path("configmaps", "d"))
+	w.holds("protected", data{"k": "v"})
+	w.reason(w.target, "Succeeded")
+}
+
+func TestHeldDeletionsCanBeRefused(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both)
+	w.target.Spec.MaxDeletions = new(int32(0))
+	w.set("app", "k", "v")
+	w.start().remove(w.configMap("app"))
+	w.reason(w.target, "DeletionsHeld")
+	assert.True(t, strings.HasSuffix(w.backflow("resolve", "--deletions", "--keep"), "refused: 1\n"))
+	w.holds("app", data{"k": "v"})
+	assert.Equal(t, 1, w.commits())
+}
+
+func TestADeletedNamespaceKeepsItsFiles(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.ClusterToGit)
+	w.set("app", "k", "v")
+	w.start().kubectl("delete", "namespace", w.ns, "--wait=false")
+	// This is what the namespace controller does next.
+	w.remove(w.configMap("app"))
+	assert.Contains(t, w.reason(w.target, "DeletionsHeld"), "its namespace was deleted")
+	assert.Len(t, w.files(), 1)
+}
+
+func TestWithoutPruneNeitherSideLosesAnything(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both)
+	w.target.Spec.Prune = new(false)
+	w.set("unlisted", "k", "v")
+	w.set("deleted", "k", "v")
+	w.start().commit(nil, w.path("configmaps", "unlisted"))
+	w.remove(w.configMap("deleted"))
+	w.settle()
+	w.holds("unlisted", data{"k": "v"})
+	w.mirrored("deleted", "k", "v")
+}
+
+func TestDeletingAVolumeClaimIsAlwaysHeld(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.GitToCluster, "persistentvolumeclaims")
+	w.commit(data{"live/data.yaml": `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: NS},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`})
+	w.start().commit(nil, "live/data.yaml")
+	assert.Contains(t, w.reason(w.target, "DeletionsHeld"), "always needs approval")
+	assert.Empty(t, w.kubectl("get", "pvc", "data", "-o", "jsonpath={.metadata.deletionTimestamp}"))
+}
