@@ -23,6 +23,12 @@ const FieldManager = "backflow"
 // ErrStale means that the object changed after it was planned.
 var ErrStale = errors.New("the object changed in the cluster meanwhile")
 
+// StaleError is an ErrStale that the server's answer suggests. A webhook may refuse with the same codes.
+type StaleError struct{ Answer error }
+
+func (e *StaleError) Error() string { return e.Answer.Error() }
+func (e *StaleError) Unwrap() error { return ErrStale }
+
 // Request is one write.
 type Request struct {
 	Name   string
@@ -46,10 +52,10 @@ func Write(ctx context.Context, client dynamic.ResourceInterface, r Request) (*u
 	if r.UID == "" {
 		result, err = create(ctx, client, r)
 	} else if result, err = change(ctx, client, r); apierrors.IsNotFound(err) {
-		return nil, ErrStale
+		return nil, &StaleError{err}
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		return nil, ErrStale
+		return nil, &StaleError{err}
 	}
 	return result, err
 }
@@ -60,14 +66,10 @@ func Delete(ctx context.Context, client dynamic.ResourceInterface, r Request) er
 		Preconditions:     &metav1.Preconditions{UID: &r.UID, ResourceVersion: &r.ResourceVersion},
 		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	})
-	switch {
-	case apierrors.IsNotFound(err):
-		return nil
-	case apierrors.IsConflict(err):
-		return ErrStale
-	default:
-		return err
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return &StaleError{err}
 	}
+	return err
 }
 
 func create(ctx context.Context, client dynamic.ResourceInterface, r Request) (*unstructured.Unstructured, error) {

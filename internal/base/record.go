@@ -57,6 +57,8 @@ type Record struct {
 	Recipients []string
 	// Definitions holds, for each custom kind, the UID of the CRD under which its bases were made.
 	Definitions map[string]types.UID
+	// Namespaces holds the UID that each namespace had when its bases were made.
+	Namespaces map[string]types.UID
 }
 
 const format = 1
@@ -72,6 +74,7 @@ type storedRecord struct {
 	Proposed      []Proposed           `json:"proposed,omitempty"`
 	Recipients    []string             `json:"recipients,omitempty"`
 	Definitions   map[string]types.UID `json:"definitions,omitempty"`
+	Namespaces    map[string]types.UID `json:"namespaces,omitempty"`
 }
 
 type storedAttempt struct {
@@ -96,8 +99,10 @@ type storedException struct {
 
 // Encode returns the record as compressed JSON.
 func (r Record) Encode() ([]byte, error) {
-	stored := storedRecord{Format: format, State: r.stored(), Terms: r.Terms, Applies: r.Applies, DeletionsHeld: r.DeletionsHeld, Proposed: r.Proposed, Recipients: r.Recipients}
-	stored.Definitions = r.Definitions
+	stored := storedRecord{
+		Format: format, State: r.stored(), Terms: r.Terms, Applies: r.Applies, DeletionsHeld: r.DeletionsHeld,
+		Proposed: r.Proposed, Recipients: r.Recipients, Definitions: r.Definitions, Namespaces: r.Namespaces,
+	}
 	if r.Next != nil {
 		stored.Next = new(r.Next.stored())
 	}
@@ -128,8 +133,10 @@ func Decode(data []byte) (*Record, error) {
 	if stored.Format != format {
 		return nil, fmt.Errorf("format %d is not one that this version reads", stored.Format)
 	}
-	record := &Record{State: stored.State.state(), Terms: stored.Terms, Applies: stored.Applies, DeletionsHeld: stored.DeletionsHeld, Proposed: stored.Proposed, Recipients: stored.Recipients}
-	record.Definitions = stored.Definitions
+	record := &Record{
+		State: stored.State.state(), Terms: stored.Terms, Applies: stored.Applies, DeletionsHeld: stored.DeletionsHeld,
+		Proposed: stored.Proposed, Recipients: stored.Recipients, Definitions: stored.Definitions, Namespaces: stored.Namespaces,
+	}
 	if stored.Next != nil {
 		record.Next = new(stored.Next.state())
 	}

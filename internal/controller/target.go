@@ -71,7 +71,9 @@ func (r *targetReconciler) Reconcile(ctx context.Context, req reconcile.Request)
 	if r.known == nil {
 		r.known = map[types.NamespacedName]*targetMemory{}
 		for _, t := range r.targetsWhere(ctx, func(*v1alpha1.GitTarget) bool { return true }) {
-			r.remember(t)
+			if r.remember(t); t.Spec.Direction != v1alpha1.ClusterToGit {
+				r.owners.Await(t.UID, time.Now())
+			}
 		}
 		r.sweeper.trigger()
 	}

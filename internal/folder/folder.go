@@ -193,6 +193,12 @@ func (f *Folder) Hiding(key manifest.Key, lastPath string) (path string, found b
 	if f.unclear[lastPath] {
 		return lastPath, true
 	}
+	if lastPath != "" {
+		// What lies behind a symlink or in a submodule is never read.
+		if now, err := look(f.snapshot, lastPath); err != nil || now.kind == overlay.Link {
+			return lastPath, true
+		}
+	}
 	var suspects []string
 	for path := range f.unclear {
 		if file := f.files[path]; len(file.faults) > 0 {

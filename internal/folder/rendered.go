@@ -27,6 +27,12 @@ func (f *Folder) ForKustomize(grant overlay.Grant, live LiveIntent) *Folder {
 	return f
 }
 
+// Rendered reports whether the documents are a kustomization's output.
+func (f *Folder) Rendered() bool { return f.rendering != nil }
+
+// Generates reports whether a key is of the kind that the kustomization names after its content.
+func (f *Folder) Generates(key manifest.Key) bool { return f.Rendered() && overlay.IsHashed(key) }
+
 // render runs kustomize only if a file that it last read has changed.
 func (f *Folder) render(snapshot *git.Snapshot) (*outcome, error) {
 	for _, known := range []*outcome{f.rendering, f.latest} {

@@ -27,6 +27,8 @@ var (
 	annotationMarks = newMarkSet(
 		"backflow.dev/applied", "backflow.dev/hold-until", "backflow.dev/resolve",
 		"kubectl.kubernetes.io/last-applied-configuration", restartedAtAnnotation,
+		"kapp.k14s.io/original", "kapp.k14s.io/original-diff", "kapp.k14s.io/original-diff-md5",
+		"banzaicloud.com/last-applied", "objectset.rio.cattle.io/applied", "openshift.io/token-secret.value",
 		"deployment.kubernetes.io/", "deprecated.daemonset.template.generation", "batch.kubernetes.io/job-tracking",
 		"control-plane.alpha.kubernetes.io/leader", "endpoints.kubernetes.io/",
 		"autoscaling.alpha.kubernetes.io/conditions", "autoscaling.alpha.kubernetes.io/current-metrics",

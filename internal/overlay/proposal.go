@@ -2,6 +2,7 @@ package overlay
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -40,11 +41,18 @@ func (p *proposal) writable(file string) bool {
 	return err == nil && chart == ""
 }
 
+func (p *proposal) holdsCiphertext(file string) bool {
+	kind, _ := p.Stat(file)
+	return kind == File && isEncrypted(p.read(file))
+}
+
 // write is the only way in which a file changes.
 func (p *proposal) write(file string, data []byte) {
 	switch {
 	case !p.writable(file):
 		p.fail(file, fmt.Errorf("it is outside %s or in a Helm chart, and is never edited", cmp.Or(p.dir, "the repository")))
+	case p.holdsCiphertext(file):
+		p.fail(file, errors.New("SOPS signs it as a whole, so it is never edited"))
 	case len(data) > manifest.MaxFileSize:
 		p.fail(file, fmt.Errorf("it would be larger than the limit of %d MiB", manifest.MaxFileSize>>20))
 	default:

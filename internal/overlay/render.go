@@ -127,6 +127,11 @@ func beside(file, name string) string { return path.Join(Parent(file), name) }
 
 var hashSuffix = regexp.MustCompile(`-[245-9bcdfghkmt]{10}$`)
 
+// IsHashed reports whether a key looks like a generator's, whose name ends in a hash of the content.
+func IsHashed(key manifest.Key) bool {
+	return key.Group == "" && (key.Kind == "ConfigMap" || key.Kind == "Secret") && hashSuffix.MatchString(key.Name)
+}
+
 // identity is the key without the hash that changes with a generated object's content.
 func (o Object) identity() manifest.Key {
 	key := o.Key

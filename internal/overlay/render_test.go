@@ -151,3 +151,14 @@ func TestFailuresQuoteNoSecret(t *testing.T) {
 		assert.NotContains(t, failureOf(t, f.with(files{"a/app/kustomization.yaml": text}), everything).Error(), "hunter2", text)
 	}
 }
+
+func TestEncryptedGeneratorInputsFailTheRender(t *testing.T) {
+	for _, text := range []string{
+		"secretGenerator: [{name: db, envs: [db.env]}]",
+		"configMapGenerator: [{name: db, files: [key=db.env]}]",
+		"generators: ['{apiVersion: builtin, kind: SecretGenerator, metadata: {name: db}, envs: [db.env]}']",
+	} {
+		f := files{"a/app/kustomization.yaml": text, "a/app/db.env": "PASSWORD=ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]\n"}
+		assert.Contains(t, failureOf(t, f, everything).Message, "a/app/db.env is encrypted", text)
+	}
+}

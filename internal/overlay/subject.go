@@ -1,8 +1,6 @@
 package overlay
 
 import (
-	"bytes"
-	"errors"
 	"slices"
 	"strings"
 
@@ -90,10 +88,6 @@ func originalOf(key manifest.Key, local string, defined []manifest.Key) manifest
 // editSource changes the subject's own document, or removes it if edit returns nil. It reports whether the file is gone.
 func (p *proposal) editSource(s subject, edit func(manifest.Object) manifest.Object) (gone bool) {
 	data := p.read(s.Source)
-	if bytes.Contains(data, []byte("ENC[AES256_GCM,")) {
-		p.fail(s.Source, errors.New("SOPS signs it as a whole, so it is never edited"))
-		return false
-	}
 	for _, doc := range manifest.Parse(data).Documents {
 		if manifest.KeyOf(doc.Object) != s.original {
 			continue

@@ -1,6 +1,7 @@
 package overlay
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"net/url"
@@ -48,12 +49,14 @@ func (s *sandbox) vet(dir string, k *types.Kustomization) error {
 	for _, r := range k.Replacements {
 		files = append(files, r.Path)
 	}
+	var sources []string
 	for _, g := range k.ConfigMapGenerator {
-		files = append(files, sourceFiles(g.KvPairSources)...)
+		sources = append(sources, sourceFiles(g.KvPairSources)...)
 	}
 	for _, g := range k.SecretGenerator {
-		files = append(files, sourceFiles(g.KvPairSources)...)
+		sources = append(sources, sourceFiles(g.KvPairSources)...)
 	}
+	files = append(files, sources...)
 	for _, p := range k.PatchesStrategicMerge { //nolint:staticcheck // Deprecated, and still rendered.
 		inline = append(inline, string(p))
 	}
@@ -79,8 +82,20 @@ func (s *sandbox) vet(dir string, k *types.Kustomization) error {
 			return err
 		}
 	}
+	return s.vetSources(dir, sources)
+}
+
+// vetSources refuses a generator's encrypted input. Its output would not show that it holds ciphertext.
+func (s *sandbox) vetSources(dir string, sources []string) error {
+	for _, source := range sources {
+		if name, data, err := s.read(mounted(dir, source)); err == nil && isEncrypted(data) {
+			return fmt.Errorf("%s is encrypted with SOPS, and a generator's files are not decrypted; keep it in a kustomization that no target renders", name)
+		}
+	}
 	return nil
 }
+
+func isEncrypted(file []byte) bool { return bytes.Contains(file, []byte("ENC[AES256_GCM,")) }
 
 func mounted(dir, name string) string {
 	if path.IsAbs(name) {
@@ -90,7 +105,10 @@ func mounted(dir, name string) string {
 }
 
 func sourceFiles(sources types.KvPairSources) []string {
-	files := append([]string{sources.EnvSource}, sources.EnvSources...)
+	files := slices.Clone(sources.EnvSources)
+	if sources.EnvSource != "" {
+		files = append(files, sources.EnvSource)
+	}
 	for _, source := range sources.FileSources {
 		_, file := fileSource(source)
 		files = append(files, file)
@@ -163,6 +181,9 @@ func (s *sandbox) vetPlugins(dir, entry string) error {
 			texts = append(texts, r.Path)
 		}
 		if err := vetInline(texts); err != nil {
+			return err
+		}
+		if err := s.vetSources(dir, sourceFiles(c.KvPairSources)); err != nil {
 			return err
 		}
 	}

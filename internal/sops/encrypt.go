@@ -2,8 +2,12 @@ package sops
 
 import (
 	"crypto/sha512"
+	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/backflow-dev/backflow/internal/manifest"
@@ -13,6 +17,8 @@ const (
 	secretFields  = "^(data|stringData)$"
 	formatVersion = "3.13.3"
 	lastApplied   = "kubectl.kubernetes.io/last-applied-configuration"
+	// A shorter text, such as a user name, may be in an annotation for its own reasons.
+	minRevealing = 12
 )
 
 // Encrypt returns a YAML file that holds secret, with its data and stringData encrypted.
@@ -20,8 +26,12 @@ func (k *Keys) Encrypt(secret manifest.Object) ([]byte, error) {
 	if _, taken := secret[metadataKey]; taken {
 		return nil, errors.New("the object has a sops key already")
 	}
+	secret = withoutLastApplied(secret)
+	if name := revealingAnnotation(secret); name != "" {
+		return nil, fmt.Errorf("the annotation %q holds one of its values, and would be in the clear; remove it, or add it to ignoreFields", name)
+	}
 	// The MAC follows the order of the file, so the values are visited as Render orders them.
-	docs, err := readDocuments(manifest.Render(withoutLastApplied(secret)))
+	docs, err := readDocuments(manifest.Render(secret))
 	if err != nil {
 		return nil, err
 	}
@@ -66,4 +76,26 @@ func withoutLastApplied(secret manifest.Object) manifest.Object {
 		}
 	}
 	return secret
+}
+
+// revealingAnnotation returns an annotation that holds one of the values, plain or in base64, or "".
+func revealingAnnotation(secret manifest.Object) string {
+	var texts []string
+	for _, field := range []string{"data", "stringData"} {
+		values, _ := secret[field].(map[string]any)
+		for _, value := range values {
+			text, _ := value.(string)
+			decoded, _ := base64.StdEncoding.DecodeString(text)
+			texts = append(texts, text, string(decoded), base64.StdEncoding.EncodeToString([]byte(text)))
+		}
+	}
+	meta, _ := secret["metadata"].(map[string]any)
+	annotations, _ := meta["annotations"].(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(annotations)) {
+		note, _ := annotations[name].(string)
+		if slices.ContainsFunc(texts, func(text string) bool { return len(text) >= minRevealing && strings.Contains(note, text) }) {
+			return name
+		}
+	}
+	return ""
 }

@@ -93,6 +93,17 @@ func TestEncryptedDocument(t *testing.T) {
 	assert.True(t, IsEncrypted(doc), "ciphertext must never pass for a value")
 }
 
+func TestAnAnnotationWithAValueIsRefused(t *testing.T) {
+	keys, _ := newKeys(t)
+	for note, refused := range map[string]bool{`{"k":"bG9uZyBwYXNzcGhyYXNl"}`: true, "it is long passphrase": true, "postgres": false} {
+		_, err := keys.Encrypt(manifest.Object{
+			"metadata": map[string]any{"annotations": map[string]any{"copy": note}},
+			"data":     map[string]any{"k": "bG9uZyBwYXNzcGhyYXNl", "user": "cG9zdGdyZXM="},
+		})
+		assert.Equal(t, refused, err != nil, "%s: %v", note, err)
+	}
+}
+
 func TestJoinedDocuments(t *testing.T) {
 	keys, _ := newKeys(t)
 	first, _ := encrypt(t, keys, secret())

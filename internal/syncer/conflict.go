@@ -49,6 +49,23 @@ func (t *Target) choice(w *work) (plan.Preference, bool) {
 	}
 }
 
+// giveUpArchive lets Git win all the same where no file could ever hold the cluster's version.
+func (t *Target) giveUpArchive(w *work) {
+	if t.proposals != nil || !t.folder.Rendered() && !w.Key.IsSecret() {
+		return
+	}
+	t.env.Announce(t.Config, ReasonReverted, "Git wins a conflict, and history cannot hold the cluster's version: "+t.findings[w.Key].note.Message)
+	t.unarchived[w.Key], t.dirty[w.Key] = conflictID(w), true
+	t.env.Wake()
+}
+
+// yield lets Git win a conflict without another commit.
+func (w *work) yield() {
+	if w.Step, w.ahead = w.in.Ahead(plan.PreferGit); !w.ahead {
+		w.Step = w.in.Revert()
+	}
+}
+
 func (t *Target) describeConflict(w *work) *v1alpha1.Conflict {
 	c := &v1alpha1.Conflict{ObjectID: v1alpha1.ObjectID(w.Key), Path: w.doc.Path, Commit: t.commit(), ID: conflictID(w), ClosedPullRequest: w.closedURL}
 	if w.Live != nil {

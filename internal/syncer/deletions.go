@@ -25,6 +25,8 @@ type deletions struct {
 	approved map[manifest.Key]bool
 	// done holds the objects that we deleted and the watch still shows.
 	done map[manifest.Key]types.UID
+	// inUse holds the generated objects that wait for their last user to move on.
+	inUse map[manifest.Key]bool
 }
 
 func (w *work) removesFile() bool { return w.Action == plan.Commit && w.Want == "" && w.Archive == "" }
@@ -50,6 +52,21 @@ func (t *Target) reallyDeleted(ctx context.Context, w *work) bool {
 	return false
 }
 
+// postponed puts off the deletion of an object that another target or another object may still need.
+func (t *Target) postponed(w *work) bool {
+	if until := t.env.Owners.awaited(t.UID, t.env.Now(), t.inbox); !until.IsZero() {
+		t.holds[w.Key] = until
+		t.find(w, skipped, ReasonHeld, "it is deleted once the other targets have started, unless one has its document")
+		return true
+	}
+	if user, used := t.userOf(w.Key); used {
+		t.deletions.inUse[w.Key] = true
+		t.find(w, skipped, ReasonHeld, fmt.Sprintf("it is deleted once %s no longer names it", user))
+		return true
+	}
+	return false
+}
+
 // admitDeletions holds the deletions, of objects and of files, that need a person. It returns the other writes.
 func (t *Target) admitDeletions(writes []*work) []*work {
 	d := &t.deletions
@@ -70,10 +87,14 @@ func (t *Target) admitDeletions(writes []*work) []*work {
 	}
 	d.recent = slices.DeleteFunc(d.recent, func(at time.Time) bool { return t.env.Now().Sub(at) > deletionPeriod })
 	if len(unapproved) > 0 && (d.held || len(d.recent)+len(unapproved) > t.MaxDeletions) {
+		why := "there were more deletions within a minute than maxDeletions allows"
+		if d.held {
+			why = "deletions are held since a namespace was replaced, or there were more within a minute than maxDeletions allows"
+		}
 		d.held = true
 		for _, w := range unapproved {
 			delete(t.pending, w.Key)
-			t.hold(w, "there were more deletions within a minute than maxDeletions allows")
+			t.hold(w, why)
 		}
 	}
 	return slices.DeleteFunc(writes, func(w *work) bool { return t.findings[w.Key].class == held })

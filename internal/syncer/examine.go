@@ -41,8 +41,9 @@ func (t *Target) examine(ctx context.Context, key manifest.Key) *work {
 	delete(t.holds, key)
 
 	w := t.look(key)
-	proceed := t.readable(w) && t.selected(w) && t.ours(w) && t.defined(ctx, w) && t.settled(ctx, w) && t.findable(w) && t.legible(w)
-	if !w.applier && w.Standing != view.Unknown {
+	proceed := t.readable(w) && t.selected(w) && t.ours(ctx, w) && t.defined(ctx, w) && t.housed(ctx, w) &&
+		t.settled(ctx, w) && t.findable(w) && t.legible(w)
+	if !w.applier && (w.Standing != view.Unknown || w.Denied) {
 		t.env.Owners.release(t.UID, key)
 	}
 	if proceed && w.Key.IsSecret() {
@@ -77,6 +78,9 @@ func (t *Target) look(key manifest.Key) *work {
 		w.in.Cluster = w.Live.Intent
 		w.in.Masked = slices.Concat(w.in.Masked, w.Live.Maintained)
 		t.folder.Share(key, w.Live.Intent)
+		if w.Live.Tool == manifest.Flux {
+			w.maskSubstituted()
+		}
 	}
 	if t.proposals != nil {
 		t.adopt(w)
@@ -85,6 +89,19 @@ func (t *Target) look(key manifest.Key) *work {
 		w.in.Base = plan.Base{}
 	}
 	return w
+}
+
+// maskSubstituted keeps out of Git the values that Flux puts in for placeholders, which may come from Secrets.
+func (w *work) maskSubstituted() {
+	in := &w.in
+	in.Masked = append(in.Masked, w.Schema.Substituted(in.Git, in.Cluster)...)
+	if in.Base.Git == in.Git {
+		return
+	}
+	// The value of a placeholder that a commit has removed is no one's edit.
+	if earlier := w.Schema.Substituted(in.Base.Git, in.Cluster); len(earlier) > 0 {
+		in.Base.Cluster = manifest.Pack(manifest.Restore(in.Base.Cluster.Object(), in.Cluster.Object(), earlier))
+	}
 }
 
 // atVersion makes a base and a sight agree on the API version. A document that
@@ -122,6 +139,11 @@ func (t *Target) decide(ctx context.Context, w *work) {
 			w.Step = plan.Decide(w.in)
 		}
 	}
+	if w.Archive == "" {
+		delete(t.unarchived, w.Key)
+	} else if t.unarchived[w.Key] == conflictID(w) {
+		w.yield()
+	}
 	if t.proposals != nil {
 		t.reconsider(w)
 	}
@@ -148,6 +170,7 @@ func (t *Target) route(ctx context.Context, w *work) *work {
 	case w.Action == plan.Conflict:
 		t.findings[w.Key] = finding{class: conflicted, conflict: t.describeConflict(w)}
 	case w.removesFile() && !t.reallyDeleted(ctx, w):
+	case w.Action == plan.Delete && t.postponed(w):
 	case t.paused():
 		t.find(w, planned, w.verb(), w.describe().subject)
 	case w.Action == plan.Commit:

@@ -92,7 +92,7 @@ func labelsOf(c manifest.Content) labels.Set {
 }
 
 // ours leaves out what controllers, other tools and other targets look after.
-func (t *Target) ours(w *work) bool {
+func (t *Target) ours(ctx context.Context, w *work) bool {
 	if w.Live != nil {
 		switch tool := w.Live.Tool; {
 		case w.Live.Generated && (w.in.Git == "" || w.in.Cluster == ""):
@@ -112,10 +112,16 @@ func (t *Target) ours(w *work) bool {
 	switch {
 	case !w.in.ToCluster:
 	case w.in.Git == "":
-		// A document that moved to another target's folder was not deleted.
-		w.in.ToCluster = !t.env.Owners.claimedByOther(t.UID, w.Key)
+		// A document that moved to another target's folder was not deleted. The base goes
+		// with it, or the object would be deleted after all when that target lets go.
+		if t.env.Owners.claimedByOther(t.UID, w.Key) {
+			delete(t.presence, w.Key)
+			w.in.Base = plan.Base{}
+			return false
+		}
 	default:
-		w.applier = !t.DryRun
+		// The right to read an object must not be enough to keep its owner from applying it.
+		w.applier = !t.DryRun && t.cluster.MayChange(ctx, w.Sight)
 		if rival, exists := t.env.Owners.rival(t.UID, w, t.inbox); exists {
 			w.in.Base = plan.Base{}
 			t.find(w, failed, ReasonObjectConflict, fmt.Sprintf("the older GitTarget %s applies it; remove it from one of the two", rival))

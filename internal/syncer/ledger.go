@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/backflow-dev/backflow/internal/base"
 	"github.com/backflow-dev/backflow/internal/manifest"
 	"github.com/backflow-dev/backflow/internal/plan"
@@ -35,6 +37,7 @@ type ledger struct {
 	inDoubt []*Batch
 
 	definitions definitions
+	namespaces  namespaces
 
 	// stored is what recovery would find, or nil if that is of no use.
 	stored  *base.Record
@@ -44,7 +47,10 @@ type ledger struct {
 }
 
 func newLedger() ledger {
-	return ledger{exceptions: exceptions{}, unconfirmed: map[manifest.Key][]base.Attempt{}, definitions: newDefinitions()}
+	return ledger{
+		exceptions: exceptions{}, unconfirmed: map[manifest.Key][]base.Attempt{},
+		definitions: newDefinitions(), namespaces: namespaces{uids: map[string]types.UID{}, read: map[string]bool{}},
+	}
 }
 
 // terms are the settings on which a base depends.
@@ -99,7 +105,7 @@ func (t *Target) save(ctx context.Context) error {
 	record := base.Record{
 		State: base.State{Commit: t.commit(), Exceptions: maps.Clone(l.exceptions)},
 		Terms: t.terms(), Applies: l.applies, Attempts: maps.Clone(l.unconfirmed), DeletionsHeld: t.deletions.held, Recipients: t.recipients,
-		Definitions: maps.Clone(l.definitions.uids),
+		Definitions: maps.Clone(l.definitions.uids), Namespaces: t.namespacesInScope(),
 	}
 	if n := len(l.inDoubt); n > 0 {
 		batch := l.inDoubt[n-1]

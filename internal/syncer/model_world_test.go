@@ -166,6 +166,9 @@ func (w *world) Definition(context.Context, watch.Resource) (view.Definition, er
 	return view.Definition{}, nil
 }
 
+func (w *world) NamespaceUID(context.Context, string) (types.UID, error) { return "namespace", nil }
+func (w *world) MayChange(context.Context, view.Sight) bool              { return true }
+
 func (w *world) Load(context.Context, types.UID) (*base.Record, error) {
 	if w.record == nil {
 		return nil, nil

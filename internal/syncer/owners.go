@@ -11,6 +11,9 @@ import (
 	"github.com/backflow-dev/backflow/internal/watch"
 )
 
+// startPatience is how long, after a start, deletions wait for a target that has yet to make its claims.
+const startPatience = 30 * time.Second
+
 // Owners makes sure that only one target, across all branches, applies an object.
 // A target claims the objects that it has documents for, and the oldest wins.
 type Owners struct {
@@ -26,6 +29,8 @@ type owner struct {
 	// loaded is set once it has made all its claims.
 	loaded   bool
 	listener watch.Listener
+	// awaitedUntil is set for a target that may have claimed objects before this process began.
+	awaitedUntil time.Time
 	// waiting are those that yielded to it before it was loaded.
 	waiting map[watch.Listener]bool
 }
@@ -43,6 +48,26 @@ func (o *Owners) Declare(uid types.UID, name types.NamespacedName, created time.
 	if o.targets[uid] == nil {
 		o.targets[uid] = &owner{name: name, created: created, waiting: map[watch.Listener]bool{}}
 	}
+}
+
+// Await has deletions wait a while for a declared target, which may be the new owner of their objects.
+func (o *Owners) Await(uid types.UID, now time.Time) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.targets[uid].awaitedUntil = now.Add(startPatience)
+}
+
+// awaited returns until when some other target is waited for, or the zero time.
+func (o *Owners) awaited(uid types.UID, now time.Time, listener watch.Listener) time.Time {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for id, other := range o.targets {
+		if id != uid && !other.loaded && now.Before(other.awaitedUntil) {
+			other.waiting[listener] = true
+			return other.awaitedUntil
+		}
+	}
+	return time.Time{}
 }
 
 // Forget says that a target is gone.

@@ -56,6 +56,24 @@ func (t *Target) Pass(ctx context.Context, history History, head *git.Snapshot) 
 	return nil
 }
 
+// Claim takes the objects whose documents are new to the target. If every target of a branch
+// does so before any Pass, a document that moves between their folders is not a deletion.
+func (t *Target) Claim(ctx context.Context, history History, head *git.Snapshot) error {
+	if !t.Rules.ToCluster {
+		return nil
+	}
+	if err := t.gather(ctx, history, head); err != nil || t.folder == nil || t.folder.Blocker() != nil {
+		return err
+	}
+	for key := range t.dirty {
+		if t.baseOf(key).Git == "" && t.folder.Document(key).Content != "" {
+			w := t.look(key)
+			_ = t.readable(w) && t.selected(w) && t.ours(ctx, w)
+		}
+	}
+	return nil
+}
+
 func (t *Target) gather(ctx context.Context, history History, head *git.Snapshot) error {
 	rescoped := t.cluster.Refresh(t.Scope)
 	var err error
@@ -120,7 +138,12 @@ func (t *Target) markDue() {
 func (t *Target) examineDirty(ctx context.Context) []*work {
 	dirty := t.dirty
 	t.dirty = map[manifest.Key]bool{}
+	if len(dirty) > 0 {
+		maps.Copy(dirty, t.deletions.inUse)
+		clear(t.deletions.inUse)
+	}
 	clear(t.ledger.definitions.current)
+	clear(t.ledger.namespaces.read)
 	var writes []*work
 	// Documents go first, because a misspelt one stops the deletion of the object that it meant.
 	for _, documented := range []bool{true, false} {

@@ -86,6 +86,7 @@ func (t *Target) restore(history History, commit git.Hash, record *base.Record) 
 		t.proposals.restore(record.Proposed)
 	}
 	maps.Copy(t.ledger.definitions.uids, record.Definitions)
+	maps.Copy(t.ledger.namespaces.uids, record.Namespaces)
 	t.ledger.stored = record
 	return nil
 }

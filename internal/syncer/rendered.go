@@ -1,6 +1,8 @@
 package syncer
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/backflow-dev/backflow/git"
@@ -27,6 +29,25 @@ func (t *Target) standStill() {
 	clear(t.findings)
 	t.pendingSince, t.everything, t.examined = time.Time{}, true, t.cluster.Started()
 	t.env.Owners.loaded(t.UID)
+}
+
+// userOf finds a live object that names a generated one. Its apply may be held or refused,
+// and its pods could not start without the old ConfigMap or Secret.
+func (t *Target) userOf(key manifest.Key) (manifest.Key, bool) {
+	if !t.folder.Generates(key) {
+		return manifest.Key{}, false
+	}
+	keys := t.cluster.Keys()
+	slices.SortFunc(keys, manifest.Key.Compare)
+	for _, other := range keys {
+		if other.Name == key.Name || other.Namespace != key.Namespace {
+			continue
+		}
+		if live := t.cluster.Look(other, "").Live; live != nil && strings.Contains(string(live.Intent), `"`+key.Name+`"`) {
+			return other, true
+		}
+	}
+	return manifest.Key{}, false
 }
 
 // renderedChange is a document that a batch changes, with the base that it has before.

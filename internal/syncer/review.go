@@ -162,7 +162,10 @@ func (t *Target) reconsider(w *work) {
 		return
 	}
 	if w.Archive != "" {
-		t.yield(w)
+		// Git wins once the cluster's version is in the proposal's history.
+		if t.proposals.archived[w.Key] == conflictID(w) {
+			w.yield()
+		}
 		return
 	}
 	switch step, ok := w.in.Ahead(plan.PreferCluster); {
@@ -178,16 +181,6 @@ func (t *Target) reconsider(w *work) {
 		return
 	}
 	w.Step = plan.Decide(w.in)
-}
-
-// yield lets Git win a conflict, once the cluster's version is in history.
-func (t *Target) yield(w *work) {
-	if t.proposals.archived[w.Key] != conflictID(w) {
-		return
-	}
-	if w.Step, w.ahead = w.in.Ahead(plan.PreferGit); !w.ahead {
-		w.Step = w.in.Revert()
-	}
 }
 
 // reuseEncryption keeps an unchanged Secret's proposed file, as no two encryptions are alike.

@@ -103,7 +103,11 @@ func (t *Target) draftCommits(style Style) ([]drafted, error) {
 	for _, group := range t.pendingByAuthor() {
 		var works, archived []*work
 		for _, w := range group {
-			if w.Archive != "" && !t.draft(archive, w, w.Archive) || !t.draft(draft, w, w.Want) {
+			if w.Archive != "" && !t.draft(archive, w, w.Archive) {
+				t.giveUpArchive(w)
+				continue
+			}
+			if !t.draft(draft, w, w.Want) {
 				continue
 			}
 			if works = append(works, w); w.Archive != "" {
@@ -163,10 +167,11 @@ func (t *Target) seal(onto *git.Snapshot, changes []git.Change, info git.CommitI
 	return changed.Seal(info)
 }
 
-// Landed takes a batch that is on the branch. tip is its commit, or one after it from the same push.
-func (t *Target) Landed(b *Batch, tip *git.Snapshot) error {
-	if err := t.folder.Sync(tip, t.touch); err != nil || t.folder.Blocker() != nil {
-		// If another target's commit broke the render, recovery finds the batch's own.
+// Landed takes a batch that is on the branch, with its own commit. A later one of the same
+// push may change a kustomization's base, and is someone else's commit to the next pass.
+func (t *Target) Landed(b *Batch, commit *git.Snapshot) error {
+	if err := t.folder.Sync(commit, t.touch); err != nil {
+		// Recovery finds the batch's commit.
 		t.reset()
 		t.env.Wake()
 		return err

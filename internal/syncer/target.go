@@ -60,6 +60,8 @@ type Cluster interface {
 	Delete(context.Context, view.Sight) error
 	WhyAbsent(context.Context, view.Sight) (view.Absence, error)
 	Definition(context.Context, watch.Resource) (view.Definition, error)
+	NamespaceUID(ctx context.Context, name string) (types.UID, error)
+	MayChange(context.Context, view.Sight) bool
 	Close()
 }
 
@@ -113,6 +115,8 @@ type Target struct {
 	deletions    deletions
 	resolution   v1alpha1.Resolution
 	proposals    *proposals
+	// unarchived holds the conflicts that Git wins though the cluster's version cannot be committed.
+	unarchived map[manifest.Key]string
 	// recipients are the sets of age recipients that the target has encrypted to.
 	recipients []string
 	// ciphertexts holds the files of the Secrets that are yet to reach the branch.
@@ -167,6 +171,7 @@ func (t *Target) reset() {
 	t.findings, t.presence = map[manifest.Key]finding{}, map[manifest.Key]presence{}
 	t.pending, t.holds = map[manifest.Key]*work{}, map[manifest.Key]time.Time{}
 	t.deletions.approved, t.deletions.done = map[manifest.Key]bool{}, map[manifest.Key]types.UID{}
+	t.deletions.inUse, t.unarchived = map[manifest.Key]bool{}, map[manifest.Key]string{}
 	t.everything, t.examined = true, false
 }
 

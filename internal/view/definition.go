@@ -37,3 +37,16 @@ func (v *View) Definition(ctx context.Context, r watch.Resource) (Definition, er
 	}
 	return Definition{UID: crd.GetUID(), Going: crd.GetDeletionTimestamp() != nil}, nil
 }
+
+// NamespaceUID asks the server, not a cache. It returns "" for a namespace that does not exist.
+func (v *View) NamespaceUID(ctx context.Context, name string) (types.UID, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	namespace, err := v.daemon.Resource(namespaces).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return namespace.GetUID(), nil
+}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/dynamic"
@@ -45,6 +46,8 @@ type Sight struct {
 	Resource watch.Resource
 	Schema   *manifest.Schema
 	Live     *watch.Object
+	// Denied is set when the standing is Unknown because the identity may not read it.
+	Denied bool
 
 	stream *watch.Stream
 }
@@ -74,6 +77,8 @@ type View struct {
 	narrow map[watch.Resource]bool
 	// otherVersions holds those that some document uses instead of the preferred one.
 	otherVersions map[watch.Resource]bool
+	// allowedAt is when the server last said that the identity may patch there.
+	allowedAt map[source]time.Time
 }
 
 // New returns a view that watches nothing until Refresh.
@@ -82,7 +87,7 @@ func New(hub *watch.Hub, identity watch.Identity, listener watch.Listener) (*Vie
 	daemon, err2 := hub.Client("")
 	return &View{
 		hub: hub, identity: identity, client: client, daemon: daemon, listener: listener,
-		narrow: map[watch.Resource]bool{}, otherVersions: map[watch.Resource]bool{},
+		narrow: map[watch.Resource]bool{}, otherVersions: map[watch.Resource]bool{}, allowedAt: map[source]time.Time{},
 	}, errors.Join(err1, err2)
 }
 
@@ -92,6 +97,7 @@ func (v *View) Refresh(s *scope.Scope) bool {
 	changed := s != v.scope || v.hub.API() != v.api
 	if changed {
 		v.scope, v.api = s, v.hub.API()
+		clear(v.allowedAt)
 		v.subscribe()
 	}
 	// This comes second, as a stream that is shared may have been refused before we joined it.
@@ -205,7 +211,7 @@ func (v *View) Look(key manifest.Key, version string) Sight {
 		sight.stream = v.stream(r, key.Namespace)
 		var err error
 		if sight.Live, err = sight.stream.Get(key); err != nil {
-			sight.Standing = Unknown
+			sight.Standing, sight.Denied = Unknown, apierrors.IsForbidden(err)
 		}
 		sight.Schema = sight.stream.Schema()
 	}

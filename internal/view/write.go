@@ -52,7 +52,8 @@ func (v *View) Apply(ctx context.Context, s Sight, w Write) (*watch.Object, erro
 	defer cancel()
 	result, err := apply.Write(ctx, v.resource(s), request(s, w))
 	if err != nil {
-		return nil, v.explain(ctx, s, err)
+		_, err = v.explain(ctx, s, err)
+		return nil, err
 	}
 	if w.DryRun {
 		return watch.Summarize(result, s.Schema), nil
@@ -65,24 +66,37 @@ func (v *View) Delete(ctx context.Context, s Sight) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	s.stream.Disown(s.Live)
-	return v.explain(ctx, s, apply.Delete(ctx, v.resource(s), request(s, Write{})))
-}
-
-func (v *View) explain(ctx context.Context, s Sight, err error) error {
-	if errors.Is(err, apply.ErrStale) {
-		_, _ = v.reread(ctx, s)
+	if gone, err := v.explain(ctx, s, apply.Delete(ctx, v.resource(s), request(s, Write{}))); !gone {
+		return err
 	}
-	return err
+	return nil
 }
 
-// reread lists by name, so that list and watch are all that a mirror needs.
-func (v *View) reread(ctx context.Context, s Sight) (exists bool, err error) {
-	list, err := v.resource(s).List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", s.Key.Name).String()})
-	if err != nil || len(list.Items) == 0 {
+// explain lets apply.ErrStale stand only if the object did change, as that is retried at once.
+func (v *View) explain(ctx context.Context, s Sight, err error) (gone bool, _ error) {
+	if !errors.Is(err, apply.ErrStale) {
 		return false, err
 	}
-	s.stream.Observe(&list.Items[0])
-	return true, nil
+	version, readErr := v.reread(ctx, s)
+	stale, answered := errors.AsType[*apply.StaleError](err)
+	switch {
+	case readErr != nil:
+		return apierrors.IsNotFound(readErr), readErr
+	case answered && version == request(s, Write{}).ResourceVersion:
+		return false, stale.Answer
+	default:
+		return version == "", err
+	}
+}
+
+// reread returns the object's resourceVersion, or "" if there is none. It lists
+// by name, so that list and watch are all that a mirror needs.
+func (v *View) reread(ctx context.Context, s Sight) (version string, err error) {
+	list, err := v.resource(s).List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", s.Key.Name).String()})
+	if err != nil || len(list.Items) == 0 {
+		return "", err
+	}
+	return s.stream.Observe(&list.Items[0]).ResourceVersion, nil
 }
 
 // Absence says why a watch no longer has an object.
@@ -104,9 +118,9 @@ const (
 func (v *View) WhyAbsent(ctx context.Context, s Sight) (Absence, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if exists, err := v.reread(ctx, s); apierrors.IsNotFound(err) {
+	if version, err := v.reread(ctx, s); apierrors.IsNotFound(err) {
 		return WithItsKind, nil
-	} else if exists || err != nil {
+	} else if version != "" || err != nil {
 		return Present, err
 	}
 	if going, err := v.kindGoing(ctx, s.Resource); going || err != nil {

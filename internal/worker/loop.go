@@ -185,14 +185,24 @@ func (l *loop) superseded() bool {
 
 func (l *loop) pass(ctx context.Context) {
 	defer l.measurePass()
+	if len(l.targets) > 1 {
+		l.eachTarget(ctx, (*syncer.Target).Claim)
+	}
+	l.eachTarget(ctx, (*syncer.Target).Pass)
+	for _, t := range l.targets {
+		if t.passErr == nil && t.commitErr == nil {
+			t.retry = backoff{}
+		}
+	}
+}
+
+func (l *loop) eachTarget(ctx context.Context, step func(*syncer.Target, context.Context, syncer.History, *git.Snapshot) error) {
 	for _, t := range l.targets {
 		if t.passErr != nil && t.retry.waiting() {
 			continue
 		}
-		if t.passErr = t.Pass(ctx, &l.upstream, l.head); t.passErr != nil {
+		if t.passErr = step(t.Target, ctx, &l.upstream, l.head); t.passErr != nil {
 			t.retry.fail()
-		} else if t.commitErr == nil {
-			t.retry = backoff{}
 		}
 	}
 }

@@ -47,6 +47,9 @@ func (l *loop) takesPart(t *target) bool {
 func (l *loop) propose(ctx context.Context) error {
 	r := &l.review
 	p := &proposal{targets: slices.DeleteFunc(l.sorted(), func(t *target) bool { return !l.takesPart(t) })}
+	if len(p.targets) == 0 {
+		return nil
+	}
 	if err := l.resume(ctx, p); err != nil {
 		return err
 	}

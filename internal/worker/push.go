@@ -13,7 +13,7 @@ import (
 // flushTime returns when a target's pending changes are to be pushed, or the zero time.
 func (l *loop) flushTime(t *target) time.Time {
 	at := t.PendingSince()
-	if at.IsZero() || t.passErr != nil {
+	if at.IsZero() || t.passErr != nil || l.proposing() && !t.CanPropose() {
 		return time.Time{}
 	}
 	if !l.stopping && !t.leaving && t.answering() == nil {
@@ -39,6 +39,8 @@ func (l *loop) flushDue() bool {
 type share struct {
 	target *target
 	batch  *syncer.Batch
+	// commit is the last of the batch.
+	commit *git.Snapshot
 }
 
 // push sends a commit for each target whose window has ended, all in one compare-and-swap.
@@ -53,7 +55,7 @@ func (l *loop) push(ctx context.Context) error {
 	for _, s := range shares {
 		switch t := s.target; {
 		case err == nil:
-			t.passErr = t.Landed(s.batch, tip)
+			t.passErr = t.Landed(s.batch, s.commit)
 			l.settleCommitted(t, s.batch.Commit)
 		case errors.As(err, &rejected):
 			t.Refused(s.batch)
@@ -88,7 +90,7 @@ func (l *loop) stage(ctx context.Context) (*git.Snapshot, []share) {
 		if t.commitErr = err; err != nil {
 			t.retry.fail()
 		} else if batch != nil {
-			tip, shares = staged, append(shares, share{t, batch})
+			tip, shares = staged, append(shares, share{t, batch, staged})
 		}
 	}
 	return tip, shares

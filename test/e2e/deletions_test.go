@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 )
@@ -79,4 +80,40 @@ func TestDeletingAVolumeClaimIsAlwaysHeld(t *testing.T) {
 	w.start().commit(nil, "live/data.yaml")
 	assert.Contains(t, w.reason(w.target, "DeletionsHeld"), "always needs approval")
 	assert.Empty(t, w.kubectl("get", "pvc", "data", "-o", "jsonpath={.metadata.deletionTimestamp}"))
+}
+
+func TestANamespaceCreatedAgainKeepsItsFiles(t *testing.T) {
+	w := newWorld(t, v1alpha1.ClusterToGit)
+	w.set("app", "k", "v")
+	w.start().settle()
+	restart := w.stopDaemon()
+	w.kubectl("delete", "namespace", w.ns, "--wait=false")
+	// This is what the namespace controller does next.
+	w.remove(w.configMap("app"))
+	_, err := stack.Kubectl(`{"metadata":{"name":"`+w.ns+`"}}`, "replace", "--raw", "/api/v1/namespaces/"+w.ns+"/finalize", "-f", "-")
+	require.NoError(t, err)
+	w.namespace(w.ns, nil)
+	w.set("new", "k", "v")
+	restart()
+	w.mirrored("new", "k", "v")
+	w.reason(w.target, "DeletionsHeld")
+	w.stopDaemon()()
+	w.settle()
+	w.mirrored("app", "k", "v")
+
+	w.backflow("resolve", "--deletions")
+	w.noFile(w.path("configmaps", "app"))
+	w.remove(w.configMap("new"))
+	w.noFile(w.path("configmaps", "new"))
+}
+
+func TestAFolderThatBecomesASymlinkPrunesNothing(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.GitToCluster)
+	tip := w.commit(data{"live/app/one.yaml": document("one", "k", "v"), "link": "../shared"})
+	w.start().git("read-tree", "main")
+	w.git("update-index", "--add", "--replace", "--cacheinfo", "120000,"+w.git("rev-parse", "main:link")+",live/app")
+	w.git("update-ref", "refs/heads/main", w.git("commit-tree", "-p", tip, "-m", "Link the folder", w.git("write-tree")))
+	w.reason(w.target, "DocumentUnclear")
+	w.holds("one", data{"k": "v"})
 }

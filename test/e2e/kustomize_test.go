@@ -12,6 +12,7 @@ import (
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/status"
 	"github.com/backflow-dev/backflow/test/bed"
+	"github.com/backflow-dev/backflow/test/gitserver"
 )
 
 func TestKustomizeOverlay(t *testing.T) {
@@ -84,10 +85,62 @@ func TestKustomizeConflictIsHeldAndResolvedIntoTheOverlay(t *testing.T) {
 	w.reason(w.target, status.ReasonSucceeded)
 }
 
+func TestKustomizeGitWinsAConflictThatTheOverlayCannotHold(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both).withBase().start()
+	w.suspended(func() {
+		w.commit(data{"live/kustomization.yaml": strings.Replace(overlayOfBase, "team: a", "team: git", 1)})
+		w.kubectl("label", "configmap", "app", "team=cluster", "--overwrite")
+	})
+	w.reason(w.target, "Conflict")
+	w.backflow("resolve", "--all", "--take", "git")
+	w.field("configmap/app", ".metadata.labels.team", "git")
+	assert.Contains(t, w.event(w.target, "Reverted"), "cluster")
+	w.reason(w.target, status.ReasonSucceeded)
+}
+
+func TestKustomizeKeepsAGeneratedConfigMapWhileItIsUsed(t *testing.T) {
+	t.Parallel()
+	const top = "namespace: NS\nresources: [pod.yaml]\nconfigMapGenerator: [{name: settings, literals: [k=one]}]\n"
+	w := newWorld(t, v1alpha1.GitToCluster, "configmaps", "podtemplates")
+	w.commit(data{"live/kustomization.yaml": top, "live/pod.yaml": `{apiVersion: v1, kind: PodTemplate, metadata: {name: web},
+  template: {spec: {containers: [{name: web, image: web, envFrom: [{configMapRef: {name: settings}}]}]}}}`})
+	old := w.start().kubectl("get", "podtemplate", "web", "-o", "jsonpath={..configMapRef.name}")
+	w.kubectl("annotate", "podtemplate", "web", "backflow.dev/hold-until=2999-01-01T00:00:00Z")
+	w.commit(data{"live/kustomization.yaml": strings.Replace(top, "k=one", "k=two", 1)})
+	w.settle()
+	w.holds(old, data{"k": "one"})
+
+	w.kubectl("annotate", "podtemplate", "web", "backflow.dev/hold-until-")
+	w.gone(w.configMap(old))
+}
+
+func TestKustomizeTakesAnEditOfItsBaseFromTheSamePush(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both).withBase()
+	base := w.sibling("base")
+	base.ns = w.ns + "-base"
+	base.target.Spec.Namespaces = []v1alpha1.NamespaceName{v1alpha1.NamespaceName(base.ns)}
+	w.namespace(base.ns, nil)
+	base.commit(data{"base/app.yaml": document("app", "k", "base")})
+	w.start().create(base.target)
+	base.holds("app", data{"k": "base"})
+
+	w.repo.SetFault(gitserver.FaultDown)
+	w.set("app", "own", "overlay")
+	base.set("app", "k", "changed")
+	for _, side := range []*world{w, base} {
+		side.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.EqualValues(c, 1, s.PendingCount) })
+	}
+	w.repo.SetFault(gitserver.FaultNone)
+	w.holds("app", data{"k": "changed", "own": "overlay"})
+}
+
 func TestKustomizeWriteBackOnly(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, v1alpha1.ClusterToGit).withBase()
-	w.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: app, labels: {team: a}}, data: {k: base}}")
+	w.set("app", "k", "base")
+	w.kubectl("label", "configmap", "app", "team=a")
 	w.start().commit(data{"base/app.yaml": document("app", "k", "base", "g", "git")})
 	w.set("app", "k", "hotfix")
 	assert.NotContains(t, w.file("live/patches/configmap-app.yaml", "k: hotfix"), "g:", "a commit that is yet to be applied is not undone")

@@ -222,41 +222,6 @@ func TestDryRunAndSuspendUntil(t *testing.T) {
 	w.mirrored("mine", "k", "v")
 }
 
-func TestOnlyTheOlderTargetAppliesAnObject(t *testing.T) {
-	t.Parallel()
-	older := newWorld(t, v1alpha1.GitToCluster)
-	older.commit(data{"live/app.yaml": document("app", "k", "older")})
-	older.start()
-
-	w := newWorld(t, v1alpha1.GitToCluster)
-	w.target.Spec.Namespaces = older.target.Spec.Namespaces
-	w.commit(data{"live/app.yaml": strings.ReplaceAll(document("app", "k", "younger"), "NS", older.ns)})
-	w.create(w.provider, w.branch, w.target)
-	assert.Contains(t, w.reason(w.target, "ObjectConflict"), older.target.Name)
-	older.holds("app", data{"k": "older"})
-
-	// Moving a document to another target does not delete its object.
-	uid := older.kubectl("get", "configmap", "app", "-o", "jsonpath={.metadata.uid}")
-	older.commit(nil, "live/app.yaml")
-	older.holds("app", data{"k": "younger"})
-	older.field("configmap/app", ".metadata.uid", uid)
-}
-
-func TestOtherToolsObjects(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, v1alpha1.Both)
-	w.set("flux", "k", "v")
-	w.kubectl("label", "configmap", "flux", "kustomize.toolkit.fluxcd.io/name=apps", "kustomize.toolkit.fluxcd.io/namespace=flux-system")
-	path := w.start().path("configmaps", "flux")
-	assert.NotContains(t, w.file(path), "fluxcd")
-	assert.EqualValues(t, 1, w.target.Status.MirrorOnlyCount)
-
-	w.commit(nil, path)
-	w.settle()
-	w.holds("flux", data{"k": "v"})
-	assert.Empty(t, w.files(), "pruning is left to Flux, and the commit is not undone")
-}
-
 func TestARewrittenBranchDeletesNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, v1alpha1.Both)

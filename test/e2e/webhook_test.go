@@ -17,12 +17,13 @@ import (
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 )
 
-// mutateConfigMaps has a real webhook apply a JSON patch to the world's ConfigMaps.
-func (w *world) mutateConfigMaps(patch string) {
+// admitConfigMaps has a real webhook give this answer for the world's ConfigMaps.
+func (w *world) admitConfigMaps(answer admissionv1.AdmissionResponse) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(out http.ResponseWriter, in *http.Request) {
 		var review admissionv1.AdmissionReview
 		if json.NewDecoder(in.Body).Decode(&review) == nil {
-			review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true, Patch: []byte(patch), PatchType: new(admissionv1.PatchTypeJSONPatch)}
+			review.Response = answer.DeepCopy()
+			review.Response.UID = review.Request.UID
 			_ = json.NewEncoder(out).Encode(review)
 		}
 	}))
@@ -34,21 +35,24 @@ func (w *world) mutateConfigMaps(patch string) {
 			URL: &server.URL, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}),
 		},
 		Rules: []registrationv1.RuleWithOperations{{
-			Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Update},
+			Operations: []registrationv1.OperationType{registrationv1.OperationAll},
 			Rule:       registrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"configmaps"}},
 		}},
 	}}})
 	w.eventually(func(c *assert.CollectT) {
 		probe := w.configMap("probe")
 		probe.Data = data{"k": "v"}
-		require.NoError(c, stack.Client.Create(w.Context(), probe, client.DryRunAll))
-		assert.NotEqual(c, data{"k": "v"}, probe.Data)
+		err := stack.Client.Create(w.Context(), probe, client.DryRunAll)
+		require.Equal(c, answer.Allowed, err == nil, err)
+		assert.Equal(c, answer.Allowed, len(probe.Data) > 1)
 	})
 }
 
 func TestAMutatingWebhookCausesNoEcho(t *testing.T) {
 	w := newWorld(t, v1alpha1.Both)
-	w.mutateConfigMaps(`[{"op":"add","path":"/data/injected","value":"x"}]`)
+	w.admitConfigMaps(admissionv1.AdmissionResponse{
+		Allowed: true, Patch: []byte(`[{"op":"add","path":"/data/injected","value":"x"}]`), PatchType: new(admissionv1.PatchTypeJSONPatch),
+	})
 	w.set("adopted", "k", "v")
 	w.commit(data{"live/app.yaml": document("app", "k", "one"), "live/adopted.yaml": document("adopted", "k", "v")})
 	w.start().commit(data{"live/app.yaml": document("app", "k", "two")})
@@ -59,4 +63,22 @@ func TestAMutatingWebhookCausesNoEcho(t *testing.T) {
 
 	w.set("app", "k", "three")
 	assert.NotContains(t, w.file("live/app.yaml", "k: three"), "injected")
+}
+
+func TestAWebhookThatRefusesWithTheCodeOfARaceIsReported(t *testing.T) {
+	t.Parallel()
+	for code, reason := range map[int32]metav1.StatusReason{http.StatusNotFound: metav1.StatusReasonNotFound, http.StatusConflict: metav1.StatusReasonConflict} {
+		w := newWorld(t, v1alpha1.GitToCluster)
+		w.commit(data{"live/changed.yaml": document("changed", "k", "one"), "live/removed.yaml": document("removed", "k", "one")})
+		w.start().admitConfigMaps(admissionv1.AdmissionResponse{Result: &metav1.Status{Code: code, Reason: reason, Message: "no such tenant"}})
+		w.commit(data{"live/changed.yaml": document("changed", "k", "two"), "live/new.yaml": document("new", "k", "one")}, "live/removed.yaml")
+		w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) {
+			reasons := data{}
+			for _, failure := range s.Failures {
+				reasons[failure.Name] = failure.Reason
+				assert.Contains(c, failure.Message, "no such tenant")
+			}
+			assert.Equal(c, data{"changed": "ApplyFailed", "new": "ApplyFailed", "removed": "DeleteFailed"}, reasons)
+		})
+	}
 }
