@@ -67,9 +67,10 @@ spec:
             description: CommitRequestSpec asks for a commit.
             properties:
               gitTargetRef:
-                description: LocalReference names an object in the same namespace.
+                description: GitTargetRef names a GitTarget in the same namespace.
                 properties:
                   name:
+                    description: Name is the object's name.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -93,6 +94,7 @@ spec:
             description: CommitRequestStatus gives the outcome, which is set once.
             properties:
               commit:
+                description: Commit is the commit's hash, when the outcome is Committed.
                 type: string
               conditions:
                 items:
@@ -154,13 +156,15 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               finishedAt:
+                description: FinishedAt is when the request ended. It is deleted an
+                  hour later.
                 format: date-time
                 type: string
               observedGeneration:
                 format: int64
                 type: integer
               outcome:
-                description: Outcome is how a CommitRequest ended.
+                description: Outcome is how the request ended. It is set once.
                 enum:
                 - Committed
                 - NothingToCommit
@@ -303,6 +307,7 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     namespaces:
+                      description: Namespaces are admitted by exact name.
                       items:
                         description: NamespaceName is the name of a namespace.
                         maxLength: 63
@@ -329,7 +334,7 @@ spec:
                 maxItems: 256
                 type: array
               branch:
-                description: BranchName is a Git branch, without refs/heads/.
+                description: Branch is the branch's name, without refs/heads/.
                 maxLength: 255
                 minLength: 1
                 type: string
@@ -348,9 +353,10 @@ spec:
                 - message: must be a duration such as 0s or 30s
                   rule: duration(self) >= duration('0s')
               gitProviderRef:
-                description: Reference names an object in any namespace.
+                description: GitProviderRef names the repository and the credential.
                 properties:
                   name:
+                    description: Name is the object's name.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -401,6 +407,8 @@ spec:
                     - message: must be a valid Git branch name, without refs/heads/
                       rule: '!self.matches(r''[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|[/.]$|/\.|\.lock(/|$)|^@$|^HEAD$|^refs/'')'
                   host:
+                    description: Host is the kind of server, which decides the API
+                      that is used.
                     enum:
                     - GitHub
                     - GitLab
@@ -411,6 +419,7 @@ spec:
                       App''s keys. Omitted: the GitProvider''s.'
                     properties:
                       name:
+                        description: Name is the object's name.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -514,6 +523,8 @@ spec:
                   writer.
                 type: boolean
               lastPushNoticeAt:
+                description: LastPushNoticeAt is when the last authentic push notice
+                  came. It is updated at most every few seconds.
                 format: date-time
                 type: string
               observedGeneration:
@@ -532,12 +543,14 @@ spec:
                 description: PullRequest is the open request, or else the last one.
                 properties:
                   number:
+                    description: Number is the request's number in its repository.
                     format: int64
                     type: integer
                   state:
                     description: State is Open, Merged or Closed.
                     type: string
                   url:
+                    description: URL is the request's web page.
                     type: string
                 required:
                 - number
@@ -549,9 +562,11 @@ spec:
                   few seconds.
                 properties:
                   changedAt:
+                    description: ChangedAt is when backflow recorded this tip.
                     format: date-time
                     type: string
                   commit:
+                    description: Commit is the hash of the tip.
                     type: string
                 required:
                 - changedAt
@@ -695,6 +710,7 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     namespaces:
+                      description: Namespaces are admitted by exact name.
                       items:
                         description: NamespaceName is the name of a namespace.
                         maxLength: 63
@@ -712,21 +728,26 @@ spec:
                 description: Commit shapes the commits that backflow makes.
                 properties:
                   committer:
-                    description: Committer is the daemon's identity in Git.
+                    description: Committer is the committer of every commit, and the
+                      author of those that are no one else's.
                     properties:
                       email:
+                        description: 'Email is the committer''s address. Omitted:
+                          backflow@noreply.invalid.'
                         type: string
                       name:
+                        description: 'Name is the committer''s name. Omitted: backflow.'
                         type: string
                     type: object
                   signing:
-                    description: Signing signs commits with an SSH key.
+                    description: Signing signs every commit with an SSH key.
                     properties:
                       secretRef:
                         description: SecretRef names a Secret with the key "identity"
                           or "ssh-privatekey", and its "password" if it has one.
                         properties:
                           name:
+                            description: Name is the object's name.
                             maxLength: 253
                             minLength: 1
                             type: string
@@ -749,6 +770,7 @@ spec:
                     description: SecretRef names a Secret with the key "token".
                     properties:
                       name:
+                        description: Name is the object's name.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -763,6 +785,7 @@ spec:
                   Secrets work unchanged.
                 properties:
                   name:
+                    description: Name is the object's name.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -965,6 +988,7 @@ spec:
                       Without it Secrets are mirrored, and never applied.
                     properties:
                       name:
+                        description: Name is the object's name.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -987,10 +1011,8 @@ spec:
                         type: string
                       type: array
                     labelSelector:
-                      description: |-
-                        A label selector is a label query over a set of resources. The result of matchLabels and
-                        matchExpressions are ANDed. An empty label selector matches all objects. A null
-                        label selector matches no objects.
+                      description: 'LabelSelector narrows the rule to objects with
+                        these labels. Omitted: all.'
                       properties:
                         matchExpressions:
                           description: matchExpressions is a list of label selector
@@ -1053,9 +1075,10 @@ spec:
                   type: object
                 type: array
               gitBranchRef:
-                description: Reference names an object in any namespace.
+                description: GitBranchRef names the GitBranch that holds the folder.
                 properties:
                   name:
+                    description: Name is the object's name.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -1170,15 +1193,15 @@ spec:
                 type: array
               onConflict:
                 default: Hold
-                description: ConflictPolicy says what happens when both sides change
-                  one field.
+                description: OnConflict says what happens under Both when the two
+                  sides change one field.
                 enum:
                 - Hold
                 - PreferGit
                 - PreferCluster
                 type: string
               path:
-                description: Folder is a folder in a repository; "." is the root.
+                description: Path is the folder in the repository; "." is the root.
                 maxLength: 1024
                 minLength: 1
                 type: string
@@ -1203,10 +1226,8 @@ spec:
                         type: string
                       type: array
                     labelSelector:
-                      description: |-
-                        A label selector is a label query over a set of resources. The result of matchLabels and
-                        matchExpressions are ANDed. An empty label selector matches all objects. A null
-                        label selector matches no objects.
+                      description: 'LabelSelector narrows the rule to objects with
+                        these labels. Omitted: all.'
                       properties:
                         matchExpressions:
                           description: matchExpressions is a list of label selector
@@ -1363,9 +1384,12 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               conflictCount:
+                description: ConflictCount counts the objects in conflict.
                 format: int32
                 type: integer
               conflicts:
+                description: Conflicts lists the first 25 objects in conflict, which
+                  are left alone on both sides.
                 items:
                   description: Conflict is an object that both sides changed.
                   properties:
@@ -1374,45 +1398,65 @@ spec:
                         because this request was closed without a merge.
                       type: string
                     commit:
-                      description: Commit and ResourceVersion are the versions in
-                        which the conflict was found.
+                      description: Commit is the commit in which the conflict was
+                        found.
                       type: string
                     fieldCount:
+                      description: FieldCount counts the fields in conflict.
                       format: int32
                       type: integer
                     fields:
+                      description: Fields lists the first 20 fields in conflict. Long
+                        values are cut, and those of Secrets are redacted.
                       items:
                         description: FieldConflict gives the three values of a field
                           as JSON. An absent value is empty.
                         properties:
                           base:
+                            description: Base is the value that both sides last agreed
+                              on, as JSON; empty if absent.
                             type: string
                           cluster:
+                            description: Cluster is the value in the cluster, as JSON;
+                              empty if absent.
                             type: string
                           git:
+                            description: Git is the value in Git, as JSON; empty if
+                              absent.
                             type: string
                           path:
-                            description: Path is "." when one side deleted the object.
+                            description: Path is the field, or "." when one side deleted
+                              the object.
                             type: string
                         required:
                         - path
                         type: object
                       type: array
                     group:
+                      description: Group is the object's API group; empty for the
+                        core group.
                       type: string
                     id:
                       description: ID changes whenever either side's version does,
                         so that a choice covers only what was seen.
                       type: string
                     kind:
+                      description: Kind is the object's kind.
                       type: string
                     name:
+                      description: Name is the object's name.
                       type: string
                     namespace:
+                      description: Namespace is the object's namespace; empty if it
+                        is cluster-scoped.
                       type: string
                     path:
+                      description: Path is the object's file, from the root of the
+                        repository.
                       type: string
                     resourceVersion:
+                      description: ResourceVersion is the object's version in which
+                        the conflict was found; empty if it was deleted.
                       type: string
                   required:
                   - fieldCount
@@ -1425,21 +1469,32 @@ spec:
                   description: Note says something about an object, a file or a resource.
                   properties:
                     group:
+                      description: Group is the object's API group; empty for the
+                        core group.
                       type: string
                     kind:
+                      description: Kind is the object's kind.
                       type: string
                     line:
+                      description: Line is the line in that file, counted from 1.
                       format: int32
                       type: integer
                     message:
+                      description: Message gives the details.
                       type: string
                     name:
+                      description: Name is the object's name.
                       type: string
                     namespace:
+                      description: Namespace is the object's namespace; empty if it
+                        is cluster-scoped.
                       type: string
                     path:
+                      description: Path is the file, from the root of the repository.
                       type: string
                     reason:
+                      description: Reason is the cause in one word; in plan and heldDeletions,
+                        the action.
                       type: string
                   required:
                   - message
@@ -1452,28 +1507,43 @@ spec:
                 format: int32
                 type: integer
               failureCount:
+                description: FailureCount counts the files, objects and resources
+                  that cannot be synced.
                 format: int32
                 type: integer
               failures:
+                description: Failures lists the first 25 of those that cannot be synced,
+                  and why.
                 items:
                   description: Note says something about an object, a file or a resource.
                   properties:
                     group:
+                      description: Group is the object's API group; empty for the
+                        core group.
                       type: string
                     kind:
+                      description: Kind is the object's kind.
                       type: string
                     line:
+                      description: Line is the line in that file, counted from 1.
                       format: int32
                       type: integer
                     message:
+                      description: Message gives the details.
                       type: string
                     name:
+                      description: Name is the object's name.
                       type: string
                     namespace:
+                      description: Namespace is the object's namespace; empty if it
+                        is cluster-scoped.
                       type: string
                     path:
+                      description: Path is the file, from the root of the repository.
                       type: string
                     reason:
+                      description: Reason is the cause in one word; in plan and heldDeletions,
+                        the action.
                       type: string
                   required:
                   - message
@@ -1481,28 +1551,43 @@ spec:
                   type: object
                 type: array
               heldDeletionCount:
+                description: HeldDeletionCount counts the deletions that wait for
+                  backflow resolve.
                 format: int32
                 type: integer
               heldDeletions:
+                description: HeldDeletions lists the first 25 deletions that wait,
+                  and why.
                 items:
                   description: Note says something about an object, a file or a resource.
                   properties:
                     group:
+                      description: Group is the object's API group; empty for the
+                        core group.
                       type: string
                     kind:
+                      description: Kind is the object's kind.
                       type: string
                     line:
+                      description: Line is the line in that file, counted from 1.
                       format: int32
                       type: integer
                     message:
+                      description: Message gives the details.
                       type: string
                     name:
+                      description: Name is the object's name.
                       type: string
                     namespace:
+                      description: Namespace is the object's namespace; empty if it
+                        is cluster-scoped.
                       type: string
                     path:
+                      description: Path is the file, from the root of the repository.
                       type: string
                     reason:
+                      description: Reason is the cause in one word; in plan and heldDeletions,
+                        the action.
                       type: string
                   required:
                   - message
@@ -1542,21 +1627,32 @@ spec:
                   description: Note says something about an object, a file or a resource.
                   properties:
                     group:
+                      description: Group is the object's API group; empty for the
+                        core group.
                       type: string
                     kind:
+                      description: Kind is the object's kind.
                       type: string
                     line:
+                      description: Line is the line in that file, counted from 1.
                       format: int32
                       type: integer
                     message:
+                      description: Message gives the details.
                       type: string
                     name:
+                      description: Name is the object's name.
                       type: string
                     namespace:
+                      description: Namespace is the object's namespace; empty if it
+                        is cluster-scoped.
                       type: string
                     path:
+                      description: Path is the file, from the root of the repository.
                       type: string
                     reason:
+                      description: Reason is the cause in one word; in plan and heldDeletions,
+                        the action.
                       type: string
                   required:
                   - message
@@ -1569,6 +1665,8 @@ spec:
                 format: int32
                 type: integer
               pullRequestURL:
+                description: PullRequestURL links the pull request with the proposed
+                  changes.
                 type: string
               skipped:
                 description: Skipped lists what is left alone on purpose, and why.
@@ -1576,21 +1674,32 @@ spec:
                   description: Note says something about an object, a file or a resource.
                   properties:
                     group:
+                      description: Group is the object's API group; empty for the
+                        core group.
                       type: string
                     kind:
+                      description: Kind is the object's kind.
                       type: string
                     line:
+                      description: Line is the line in that file, counted from 1.
                       format: int32
                       type: integer
                     message:
+                      description: Message gives the details.
                       type: string
                     name:
+                      description: Name is the object's name.
                       type: string
                     namespace:
+                      description: Namespace is the object's namespace; empty if it
+                        is cluster-scoped.
                       type: string
                     path:
+                      description: Path is the file, from the root of the repository.
                       type: string
                     reason:
+                      description: Reason is the cause in one word; in plan and heldDeletions,
+                        the action.
                       type: string
                   required:
                   - message
@@ -1598,6 +1707,7 @@ spec:
                   type: object
                 type: array
               skippedCount:
+                description: SkippedCount counts what is left alone on purpose.
                 format: int32
                 type: integer
               syncedCommit:
@@ -2696,6 +2806,7 @@ spec:
                   read.
                 properties:
                   name:
+                    description: Name is the Service's name.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -2792,6 +2903,9 @@ spec:
               resolvedBackend:
                 description: ResolvedBackend is the backend of the class that the
                   exposure asks for.
+                type: string
+              serviceName:
+                description: ServiceName is the Service that this class is open to.
                 type: string
             type: object
         required:
@@ -3511,6 +3625,7 @@ spec:
             - --leader-elect
             - --controllers=agentconfig,exposure,git,lineage,membership,securitygroup
             - --log-level=info
+            - --max-store-size=4Gi
             - --metallb-namespace=metallb-system
             - --cilium-namespace=kube-system
             - --metrics-bind-address=:8080
@@ -3519,8 +3634,6 @@ spec:
             - --admission-bind-address=:9443
             - --admission-service=backflow
           env:
-            - name: POD_NAME
-              valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: POD_IP
               valueFrom: {fieldRef: {fieldPath: status.podIP}}
             - name: GOMEMLIMIT

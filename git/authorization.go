@@ -43,10 +43,8 @@ func newAuthorization(u URL, secret secretData, client *http.Client, redactor *r
 		return fixed(basicAuthorization(cmp.Or(user, "git"), password, redactor)), nil
 	case secret.line("username") != "":
 		return nil, errors.New(`the Secret has "username" but no "password"`)
-	case user != "":
-		redactor.hide(user)
-		return fixed(basicAuthorization(user, "", redactor)), nil
 	}
+	// A token as the URL's user name is not sent: whoever may read the GitProvider would have it.
 	return fixed(""), nil
 }
 

@@ -2,7 +2,9 @@ package git
 
 import (
 	"errors"
+	"net/http"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -28,6 +30,25 @@ func (e *RejectedError) Error() string {
 		return "push rejected: " + e.Reason
 	}
 	return "push rejected: " + e.Reason + ": " + e.Output
+}
+
+// HTTPError is an answer other than 200.
+type HTTPError struct {
+	Code int
+	// RetryAfter is how long the server asks to be left alone, or zero.
+	RetryAfter time.Duration
+	text       string
+}
+
+func (e *HTTPError) Error() string { return e.text }
+
+// IsLoginFailure reports whether the server did not accept the credential at all.
+func IsLoginFailure(err error) bool {
+	if refusal, ok := errors.AsType[*HTTPError](err); ok {
+		return refusal.Code == http.StatusUnauthorized
+	}
+	// The ssh package has no type for it.
+	return err != nil && strings.Contains(err.Error(), "ssh: unable to authenticate")
 }
 
 // oneLine turns every run of spaces, control characters and direction overrides into one space.

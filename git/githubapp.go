@@ -21,8 +21,12 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-// tokenMargin is how long before its expiry an installation token is replaced.
-const tokenMargin = 10 * time.Minute
+const (
+	// tokenMargin is how long before its expiry an installation token is replaced.
+	tokenMargin = 10 * time.Minute
+	// A token has the permissions of its time of issue, so a new grant takes this long to count.
+	tokenReuse = 5 * time.Minute
+)
 
 // gitHubApp trades an app's private key for installation tokens, which last an hour.
 type gitHubApp struct {
@@ -32,9 +36,9 @@ type gitHubApp struct {
 	client   *http.Client
 	redactor *redactor
 
-	turn    chan struct{} // a lock that a caller can give up waiting for
-	current string
-	expires time.Time
+	turn            chan struct{} // a lock that a caller can give up waiting for
+	current         string
+	issued, expires time.Time
 }
 
 func (s secretData) hasGitHubApp() bool {
@@ -85,7 +89,7 @@ func (a *gitHubApp) token(ctx context.Context) (string, error) {
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
-	if time.Until(a.expires) < tokenMargin {
+	if time.Until(a.expires) < tokenMargin || time.Since(a.issued) > tokenReuse {
 		if err := a.renew(ctx); err != nil {
 			return "", fmt.Errorf("getting a token for the GitHub App: %w", err)
 		}
@@ -125,7 +129,7 @@ func (a *gitHubApp) renew(ctx context.Context) error {
 	if err != nil || reply.Token == "" {
 		return errors.New("the reply holds no token")
 	}
-	a.current, a.expires = reply.Token, reply.ExpiresAt
+	a.current, a.issued, a.expires = reply.Token, time.Now(), reply.ExpiresAt
 	return nil
 }
 

@@ -62,7 +62,7 @@ func newRemote(t testing.TB, address string, secret map[string][]byte) *Remote {
 }
 
 func newStore(t testing.TB) *Store {
-	s, err := NewStore()
+	s, err := NewStore(nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, s.Close()) })
 	return s

@@ -10,7 +10,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/net/http/httpproxy"
 )
@@ -18,7 +21,9 @@ import (
 const maxRedirects = 5
 
 type httpTransport struct {
-	base          string
+	base string
+	// moved is where the last advertisement came from. GitLab redirects only that request.
+	moved         atomic.Pointer[string]
 	client        *http.Client
 	authorization authorization
 }
@@ -104,6 +109,9 @@ func (c *httpConversation) mediaType(kind string) string {
 // call follows redirects, as for a renamed repository, but only within the server.
 func (c *httpConversation) call(suffix string, body []byte, replyKind string) (io.Reader, error) {
 	target := c.transport.base + suffix
+	if moved := c.transport.moved.Load(); moved != nil && body != nil {
+		target = *moved + suffix
+	}
 	for range maxRedirects {
 		response, err := c.do(target, body) //nolint:bodyclose // finish closes it.
 		if err != nil {
@@ -112,7 +120,11 @@ func (c *httpConversation) call(suffix string, body []byte, replyKind string) (i
 		c.reply = response.Body
 		next, err := response.Location()
 		if response.StatusCode/100 != 3 || err != nil {
-			return response.Body, checkResponse(response, c.mediaType(replyKind))
+			err = checkResponse(response, c.mediaType(replyKind))
+			if base, ok := strings.CutSuffix(target, suffix); ok && body == nil && err == nil {
+				c.transport.moved.Store(&base)
+			}
+			return response.Body, err
 		}
 		c.finish(true)
 		if !sameOrigin(next, response.Request.URL) {
@@ -186,5 +198,9 @@ func checkResponse(response *http.Response, wantType string) error {
 			text += ": " + string(said)
 		}
 	}
-	return errors.New(text)
+	refusal := &HTTPError{Code: response.StatusCode, text: text}
+	if seconds, err := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32); err == nil {
+		refusal.RetryAfter = time.Duration(seconds) * time.Second
+	}
+	return refusal
 }

@@ -56,7 +56,10 @@ func TestRedirectWithinTheServerIsFollowed(t *testing.T) {
 	var origin, path string
 	origin, path = front(t, f.repo, func(w http.ResponseWriter, r *http.Request) bool {
 		rest, old := strings.CutPrefix(r.RequestURI, "/old-name")
-		if old {
+		if old && r.Method == http.MethodPost {
+			// As GitLab does for a URL without .git.
+			http.NotFound(w, r)
+		} else if old {
 			http.Redirect(w, r, path+rest, http.StatusMovedPermanently)
 		}
 		assert.NotEmpty(t, r.Header.Get("Authorization"))
@@ -86,6 +89,29 @@ func TestServerTextIsSafeToShow(t *testing.T) {
 	err := newRemote(t, strings.Replace(origin, "//", "//me:hunter2@", 1)+"/a", nil).ProvePush(t.Context())
 	require.ErrorContains(t, err, origin+"/a: HTTP 403 Forbidden (the credential lacks this permission): bad *** Basic *** x")
 	assert.Less(t, len(err.Error()), 2*maxQuote)
+}
+
+func TestRefusalsSayHowToGoOn(t *testing.T) {
+	repo := newRepo(t)
+	assert.True(t, IsLoginFailure(newRemote(t, repo.HTTPURL(), secret{"password": []byte("wrong")}).ProvePush(t.Context())))
+	revoked := newRemote(t, repo.SSHURL(), repo.SSHSecret(gitserver.ReadWrite))
+	require.NoError(t, repo.Rotate())
+	assert.True(t, IsLoginFailure(revoked.ProvePush(t.Context())))
+
+	repo.SetFault(gitserver.FaultRateLimit)
+	err := newRemote(t, repo.HTTPURL(), repo.BasicSecret(gitserver.ReadWrite)).ProvePush(t.Context())
+	var refusal *HTTPError
+	require.ErrorAs(t, err, &refusal)
+	assert.Equal(t, time.Second, refusal.RetryAfter)
+	assert.False(t, IsLoginFailure(err))
+}
+
+func TestAUserNameInTheURLIsNoCredential(t *testing.T) {
+	origin := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		assert.Empty(t, r.Header.Get("Authorization"))
+		w.WriteHeader(http.StatusUnauthorized)
+	})
+	assert.True(t, IsLoginFailure(newRemote(t, strings.Replace(origin, "//", "//token@", 1)+"/a", nil).ProvePush(t.Context())))
 }
 
 func TestLoginPageIsNotAnEmptyRepository(t *testing.T) {

@@ -11,6 +11,9 @@ const (
 	bitbucketSSHPort = "7999"
 )
 
+// bitbucketPrefixes are Bitbucket Data Center's. With any context path, another host's subgroup could pass for one.
+var bitbucketPrefixes = []string{"scm", "bitbucket/scm", "stash/scm"}
+
 // hosted maps the names of public services, all of which ignore case in paths, to their main one.
 var hosted = map[string]string{
 	"github.com": "github.com", "www.github.com": "github.com", "ssh.github.com": "github.com",
@@ -46,7 +49,7 @@ func (u URL) Identity() string {
 			parts = parts[1:]
 		}
 		u.host, parts = azureHost, azurePath(append([]string{organization}, parts...))
-	case len(parts) >= 3 && parts[len(parts)-3] == "scm": // Bitbucket Data Center, under any context path
+	case len(parts) >= 3 && slices.Contains(bitbucketPrefixes, path.Join(parts[:len(parts)-2]...)):
 		parts = parts[len(parts)-2:]
 	case u.scheme == schemeSSH && u.port == bitbucketSSHPort:
 		u.port = ""

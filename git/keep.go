@@ -84,7 +84,7 @@ func (s *Store) reachable(pending []Hash) (objects map[Hash]object, size int64, 
 
 // compact moves the objects to a new spool.
 func (s *Store) compact() error {
-	fresh, err := newSpool()
+	fresh, err := newSpool(s.spool.quota)
 	if err != nil {
 		return err
 	}

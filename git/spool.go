@@ -12,18 +12,19 @@ const spoolBuffer = 64 << 10
 // accepted before, so a Store outlives a full disk.
 type spool struct {
 	file     *os.File
+	quota    *Quota
 	unlinked bool
 	flushed  int64
 	pending  []byte
 }
 
-func newSpool() (*spool, error) {
+func newSpool(quota *Quota) (*spool, error) {
 	file, err := os.CreateTemp("", "backflow-objects-")
 	if err != nil {
 		return nil, fmt.Errorf("creating the object store: %w", err)
 	}
 	// Where an open file can be unlinked, not even a kill leaves it behind.
-	return &spool{file: file, unlinked: os.Remove(file.Name()) == nil}, nil
+	return &spool{file: file, quota: quota, unlinked: os.Remove(file.Name()) == nil}, nil
 }
 
 func (s *spool) size() int64 { return s.flushed + int64(len(s.pending)) }
@@ -44,10 +45,15 @@ func (s *spool) Write(p []byte) (int, error) {
 }
 
 func (s *spool) writeOut(p []byte) error {
+	end := s.flushed + int64(len(p))
+	if err := s.quota.resize(s.flushed, end); err != nil {
+		return err
+	}
 	if _, err := s.file.WriteAt(p, s.flushed); err != nil {
+		_ = s.quota.resize(end, s.flushed)
 		return fmt.Errorf("writing to the object store: %w", err)
 	}
-	s.flushed += int64(len(p))
+	s.flushed = end
 	return nil
 }
 
@@ -69,11 +75,13 @@ func (s *spool) truncate(size int64) {
 		s.pending = s.pending[:size-s.flushed]
 		return
 	}
+	_ = s.quota.resize(s.flushed, size)
 	s.flushed, s.pending = size, s.pending[:0]
 	_ = s.file.Truncate(size) // Only to free space: later writes overwrite it anyway.
 }
 
 func (s *spool) close() error {
+	s.truncate(0)
 	err := s.file.Close()
 	if !s.unlinked {
 		return os.Remove(s.file.Name())

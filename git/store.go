@@ -43,8 +43,8 @@ type node struct {
 }
 
 // NewStore returns an empty store in the system's temporary folder.
-func NewStore() (*Store, error) {
-	file, err := newSpool()
+func NewStore(quota *Quota) (*Store, error) {
+	file, err := newSpool(quota)
 	if err != nil {
 		return nil, err
 	}

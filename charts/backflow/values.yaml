@@ -85,7 +85,7 @@ monitoring:
 resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 1Gi}
-# Fetched Git objects are kept here.
+# For the fetched Git objects of all branches together.
 tmpSizeLimit: 4Gi
 # For example HTTPS_PROXY and NO_PROXY.
 env: []

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -14,7 +15,7 @@ import (
 
 func newRunCommand() *cobra.Command {
 	var kube kubeFlags
-	var o daemon.Options
+	o := daemon.Options{MaxStoreSize: resource.QuantityValue{Quantity: resource.MustParse("8Gi")}}
 	var logLevel string
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -54,6 +55,7 @@ func newRunCommand() *cobra.Command {
 	f.BoolVar(&o.LeaderElect, "leader-elect", false, "write only while holding the lease, so that replicas can stand by")
 	f.BoolVar(&o.AllowInsecureHTTP, "allow-insecure-http", false, "allow http:// remotes, and credentials over them")
 	f.BoolVar(&o.AllowFileURLs, "allow-file-urls", false, "allow file:// remotes")
+	f.Var(&o.MaxStoreSize, "max-store-size", "disk space for the fetched objects of all branches together")
 	f.StringVar(&o.MetalLBNamespace, "metallb-namespace", "metallb-system", "the namespace in which MetalLB reads its pools")
 	f.StringVar(&o.CiliumNamespace, "cilium-namespace", "kube-system", "the namespace of the Cilium DaemonSet")
 	f.StringVar(&o.PassthroughConfig, "passthrough-config", "", "file with the passthrough keys that tenants may use, and overrides; reloaded when it changes")

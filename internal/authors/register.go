@@ -61,6 +61,8 @@ func (w *Webhook) Register(ctx context.Context, mirrored Mirrored) error {
 	w.credentials.Store(c)
 	configuration := &registrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: configurationName}}
 	_, err = controllerutil.CreateOrUpdate(ctx, w.options.Client, configuration, func() error {
+		// AKS would otherwise rewrite the selectors after each of our repairs.
+		metav1.SetMetaDataAnnotation(&configuration.ObjectMeta, "admissions.enforcer/disabled", "true")
 		configuration.OwnerReferences, configuration.Webhooks = owners, webhooks(mirrored, w.clientConfig(c))
 		return nil
 	})

@@ -36,7 +36,12 @@ const (
 type authorship struct {
 	// failure is nil before the first try, and points to "" after a success.
 	failure atomic.Pointer[string]
+	// began is the time of the first try.
+	began time.Time
 }
+
+// startGrace is how long after a start a tenant's status stands in for its watches, so that a restart changes no registration.
+const startGrace = 30 * time.Second
 
 func setupAuthorship(mgr manager.Manager, g *Git) error {
 	if g.Authors == nil {
@@ -51,10 +56,13 @@ func (g *Git) registerWebhook(ctx context.Context) error {
 	targets := g.targetsWhere(ctx, func(t *v1alpha1.GitTarget) bool {
 		return t.DeletionTimestamp == nil && t.Spec.Direction != v1alpha1.GitToCluster
 	})
+	if g.authorship.began.IsZero() {
+		g.authorship.began = time.Now()
+	}
 	resources, mirrored := g.hub.API().Resources(), authors.Mirrored{}
 	for _, t := range targets {
 		if s := g.admittedScope(ctx, t); s != nil {
-			addMirrored(mirrored, t, s, resources)
+			g.addMirrored(mirrored, t, s, resources)
 		}
 	}
 	failure := ""
@@ -83,7 +91,7 @@ func (g *Git) admittedScope(ctx context.Context, t *v1alpha1.GitTarget) *scope.S
 	return s
 }
 
-func addMirrored(into authors.Mirrored, t *v1alpha1.GitTarget, s *scope.Scope, resources []watch.Resource) {
+func (g *Git) addMirrored(into authors.Mirrored, t *v1alpha1.GitTarget, s *scope.Scope, resources []watch.Resource) {
 	for _, r := range resources {
 		// A wildcard covers Secrets, whose values the daemon is not sent unless it syncs them.
 		if !s.Watches(r) || r.Group == "" && r.Kind == "Secret" && t.Spec.Encryption == nil {
@@ -94,14 +102,22 @@ func addMirrored(into authors.Mirrored, t *v1alpha1.GitTarget, s *scope.Scope, r
 			namespaces = []string{""}
 		}
 		for _, namespace := range namespaces {
-			denied := slices.ContainsFunc(t.Status.Failures, func(n v1alpha1.Note) bool {
-				return n.Reason == view.ReasonResourceDenied && n.ObjectID == v1alpha1.ObjectID{Group: r.Group, Kind: r.Kind, Namespace: namespace}
-			})
-			if !denied {
+			if g.reads(t, r, namespace) {
 				into[r] = append(into[r], namespace)
 			}
 		}
 	}
+}
+
+// reads keeps a tenant from sending the writes of what it may not read through the webhook.
+func (g *Git) reads(t *v1alpha1.GitTarget, r watch.Resource, namespace string) bool {
+	account := t.Spec.ServiceAccountName
+	if account != "" && time.Since(g.authorship.began) > startGrace {
+		return g.hub.Reads(watch.ServiceAccount(t.Namespace, account), r, namespace)
+	}
+	return !slices.ContainsFunc(t.Status.Failures, func(n v1alpha1.Note) bool {
+		return n.Reason == view.ReasonResourceDenied && n.ObjectID == v1alpha1.ObjectID{Group: r.Group, Kind: r.Kind, Namespace: namespace}
+	})
 }
 
 func (g *Git) setAuthorship(t *v1alpha1.GitTarget, notes syncer.NoteState) {

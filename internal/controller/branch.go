@@ -134,7 +134,7 @@ func (r *branchRun) showRemote() {
 		return time.Since(last.Time) >= remoteStatusGap
 	}
 	switch {
-	case !state.Fetched:
+	case !state.Fetched || state.ParentMissing:
 	case state.Tip.IsZero():
 		s.Remote = nil
 	case s.Remote == nil || s.Remote.Commit != state.Tip.String() && mayFollow(s.Remote.ChangedAt):

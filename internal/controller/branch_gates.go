@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,7 +47,8 @@ func (r *branchRun) gates(ctx context.Context) error {
 		return accessErr
 	}
 	proof := r.prove(provider, access)
-	if !proof.once {
+	// Hosts ban an address after many failed logins, so only the proof keeps trying.
+	if !proof.once || git.IsLoginFailure(proof.err) {
 		r.pause()
 	}
 	if err := r.claim(ctx, proof.holds()); err != nil {
@@ -136,7 +138,7 @@ func (r *branchRun) prove(provider *v1alpha1.GitProvider, a access) verdict {
 	doubted := false
 	if w := r.workers.get(r.name); w != nil {
 		err := w.State().Err
-		doubted = err != nil && !isRejection(err) && !isProposalError(err) && !errors.Is(err, git.ErrStale)
+		doubted = err != nil && !isRejection(err) && !isProposalError(err) && !errors.Is(err, git.ErrStale) && !errors.Is(err, git.ErrTooLarge)
 	}
 	g, name := r.Git, client.ObjectKeyFromObject(provider)
 	v := p.check(attempt, doubted, func() { g.wakeBranch.wake(g.branchesOf(context.Background(), name)...) })
@@ -161,6 +163,7 @@ func (r *branchRun) work(ctx context.Context, provider *v1alpha1.GitProvider, a 
 	config := worker.Config{
 		Remote: a.credential.remote, Style: a.style, ReadOnly: spec.ReadOnly,
 		Window: orDefault(spec.CommitWindow, time.Second), Interval: orDefault(spec.Interval, time.Minute),
+		NoDefaultParent: spec.ReadOnly || r.branch.Status.Remote != nil && r.isApplied(ctx),
 	}
 	var err error
 	if config.Branch, err = git.ParseBranch(string(spec.Branch)); err == nil && spec.ParentBranch != "" {
@@ -177,7 +180,7 @@ func (r *branchRun) work(ctx context.Context, provider *v1alpha1.GitProvider, a 
 		w.Configure(config)
 		return w, nil
 	}
-	w, err := worker.Start(config, r.environment(), observer{r.Git, r.name})
+	w, err := worker.Start(config, r.environment(), r.Quota, observer{r.Git, r.name})
 	if err != nil {
 		return nil, err
 	}
@@ -185,6 +188,12 @@ func (r *branchRun) work(ctx context.Context, provider *v1alpha1.GitProvider, a 
 	r.workers.put(r.name, w)
 	r.wakeTarget.wake(names(r.targetsOf(ctx, r.name))...)
 	return w, nil
+}
+
+// isApplied reports whether a target applies the branch. If such a branch is deleted,
+// or a reader's is misspelt, the default branch must not be applied in its place.
+func (r *branchRun) isApplied(ctx context.Context) bool {
+	return slices.ContainsFunc(r.targetsOf(ctx, r.name), func(t *v1alpha1.GitTarget) bool { return t.Spec.Direction != v1alpha1.ClusterToGit })
 }
 
 func orDefault(d *metav1.Duration, fallback time.Duration) time.Duration {

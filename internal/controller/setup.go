@@ -41,6 +41,7 @@ type Options struct {
 	// Namespace is the daemon's own.
 	Namespace string
 	Policy    git.Policy
+	Quota     *git.Quota
 	// Authors is nil while admission is off.
 	Authors *authors.Webhook
 }

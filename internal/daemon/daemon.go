@@ -12,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -43,6 +44,7 @@ type Options struct {
 	AdmissionAddress, AdmissionURL, AdmissionService string
 
 	AllowInsecureHTTP, AllowFileURLs bool
+	MaxStoreSize                     resource.QuantityValue
 
 	PassthroughConfig                 string
 	MetalLBNamespace, CiliumNamespace string

@@ -22,6 +22,7 @@ func (d *daemon) setupGit(ctx context.Context) error {
 	g, err := controller.Setup(ctx, d.mgr, controller.Options{
 		Authors:   webhook,
 		Namespace: d.Namespace,
+		Quota:     &git.Quota{Limit: d.MaxStoreSize.Value()},
 		Policy:    git.Policy{AllowInsecureHTTP: d.AllowInsecureHTTP, AllowFileURLs: d.AllowFileURLs},
 	})
 	if err != nil || d.ReceiverAddress == "0" {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/status"
 	"github.com/backflow-dev/backflow/internal/terminal"
 )
@@ -60,7 +61,11 @@ func (o Objects) Tree(p terminal.Painter) string {
 		return n
 	}
 	for _, provider := range o.Providers {
-		add("GitProvider", &provider, provider.Spec.URL, "", v1alpha1.Reference{})
+		about := "(invalid URL)"
+		if url, err := git.ParseURL(provider.Spec.URL); err == nil {
+			about = url.String()
+		}
+		add("GitProvider", &provider, about, "", v1alpha1.Reference{})
 	}
 	for _, branch := range o.Branches {
 		about := string(branch.Spec.Branch)

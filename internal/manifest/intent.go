@@ -39,6 +39,12 @@ func dropAllocated(key Key, intent Object, managers fieldManagers) {
 		if len(managers) == 0 && key.Kind != "Service" {
 			break
 		}
+		// A StatefulSet's claims are created by the control plane, with the class that its template chose.
+		if name == "storageClassName" && slices.ContainsFunc(managers, func(m fieldManager) bool {
+			return m.owns("f:spec", "f:storageClassName") && m.owns("f:spec", "f:accessModes")
+		}) {
+			continue
+		}
 		if spec[name] != "None" && !managers.chosen("f:spec", "f:"+name) {
 			delete(spec, name)
 		}

@@ -45,8 +45,8 @@ var (
 		"kustomize.toolkit.fluxcd.io/name", "kustomize.toolkit.fluxcd.io/namespace",
 		"helm.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/namespace",
 		"securitygroup.sdn.cozystack.io/", "internal.cozystack.io/managed-by-cozystack", "network.backflow.dev/derived-lineage",
-		"apps.cozystack.io/application.group", "apps.cozystack.io/application.kind", "apps.cozystack.io/application.name",
 	)
+	lineageMarks   = newMarkSet("apps.cozystack.io/application.group", "apps.cozystack.io/application.kind", "apps.cozystack.io/application.name")
 	finalizerMarks = newMarkSet(
 		"backflow.dev/", "network.backflow.dev/", "sdn.cozystack.io/",
 		"kubernetes.io/", "service.kubernetes.io/", "batch.kubernetes.io/", "networking.k8s.io/", "resource.kubernetes.io/",
@@ -55,10 +55,14 @@ var (
 )
 
 // dropMarks changes metadata, and the label and annotation maps in it.
-func dropMarks(metadata Object) {
+func dropMarks(key Key, metadata Object) {
+	// The output of helm template has Helm's label too, and there a person committed it.
+	installed := mapAt(metadata, "annotations")["meta.helm.sh/release-name"] != nil
+	// Cozystack knows its applications by these labels on their HelmReleases.
+	derived := key.Kind != "HelmRelease"
 	maps.DeleteFunc(mapAt(metadata, "annotations"), func(name string, _ any) bool { return annotationMarks.has(name) })
 	maps.DeleteFunc(mapAt(metadata, "labels"), func(name string, value any) bool {
-		return labelMarks.has(name) || name == "app.kubernetes.io/managed-by" && value == "Helm"
+		return labelMarks.has(name) || derived && lineageMarks.has(name) || installed && name == "app.kubernetes.io/managed-by" && value == "Helm"
 	})
 	dropEmptyMap(metadata, "annotations")
 	dropEmptyMap(metadata, "labels")

@@ -55,7 +55,7 @@ func (m deploymentMaker) document() Object {
 	spec["template"] = Object{"spec": Object{"containers": m.named("name", m.container, "a", "b", "c")}}
 	return Object{"apiVersion": "apps/v1", "kind": "Deployment", "spec": spec, "status": Object{}, "metadata": Object{
 		"name":   "web",
-		"labels": m.some(Object{"a": m.oneOf("x", "y"), "b": "x", "app.kubernetes.io/managed-by": "Helm"}),
+		"labels": m.some(Object{"a": m.oneOf("x", "y"), "b": "x", "kustomize.toolkit.fluxcd.io/name": "a"}),
 	}}
 }
 

@@ -105,12 +105,12 @@ func TestRespell(t *testing.T) {
 		},
 		"a removed struct": {withContainers("{name: a, livenessProbe: {periodSeconds: 10}}"), withContainers("{name: a}"), withContainers("{name: a}")},
 		"marks": {
-			aConfigMap + "metadata: {labels: {a: b, app.kubernetes.io/managed-by: Helm}}", aConfigMap + "metadata: {}",
-			aConfigMap + "metadata: {labels: {app.kubernetes.io/managed-by: Helm}}",
+			aConfigMap + "metadata: {labels: {a: b, kustomize.toolkit.fluxcd.io/name: a}}", aConfigMap + "metadata: {}",
+			aConfigMap + "metadata: {labels: {kustomize.toolkit.fluxcd.io/name: a}}",
 		},
 		"marks of a custom kind": {
-			aWidget + "metadata: {labels: {a: b, app.kubernetes.io/managed-by: Helm}}", aWidget + "metadata: {}",
-			aWidget + "metadata: {labels: {app.kubernetes.io/managed-by: Helm}}",
+			aWidget + "metadata: {labels: {a: b, kustomize.toolkit.fluxcd.io/name: a}}", aWidget + "metadata: {}",
+			aWidget + "metadata: {labels: {kustomize.toolkit.fluxcd.io/name: a}}",
 		},
 		"string data": {
 			aSecret + "stringData: {a: x, b: x, gone: x}", aSecret + "data: {a: aGk=, b: /w==, c: eA==}",

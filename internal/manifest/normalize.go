@@ -19,7 +19,7 @@ func (s *Schema) Normalize(doc Object) Object {
 	root := s.stored(doc)
 	out := root.canonicalFields(body)
 	if metadata := mapAt(doc, "metadata"); metadata != nil {
-		out["metadata"] = canonicalMetadata(metadata)
+		out["metadata"] = canonicalMetadata(KeyOf(doc), metadata)
 	} else if doc["metadata"] != nil {
 		out["metadata"] = doc["metadata"]
 	}
@@ -27,12 +27,12 @@ func (s *Schema) Normalize(doc Object) Object {
 	return out
 }
 
-func canonicalMetadata(metadata Object) Object {
+func canonicalMetadata(key Key, metadata Object) Object {
 	metadata = shallowCopy(metadata)
 	deleteFields(metadata, "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
 		"deletionGracePeriodSeconds", "managedFields", "selfLink", "ownerReferences", "generateName")
 	metadata = builtins().metadata.canonicalFields(metadata)
-	dropMarks(metadata)
+	dropMarks(key, metadata)
 	return metadata
 }
 

@@ -22,6 +22,13 @@ func TestNormalize(t *testing.T) {
   labels: {app.kubernetes.io/managed-by: Helm, kustomize.toolkit.fluxcd.io/name: a, app.kubernetes.io/instance: a}}`,
 			aConfigMap + `metadata: {annotations: {argocd.argoproj.io/sync-wave: "1"}, labels: {app.kubernetes.io/instance: a}}`,
 		},
+		"labels that a person wrote": {
+			"apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {labels: {app.kubernetes.io/managed-by: Helm, apps.cozystack.io/application.name: a}}",
+			"apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {labels: {app.kubernetes.io/managed-by: Helm, apps.cozystack.io/application.name: a}}",
+		},
+		"copies of the object": {
+			aConfigMap + "metadata: {name: a, annotations: {kapp.k14s.io/original: a, objectset.rio.cattle.io/applied: b}}", aConfigMap + "metadata: {name: a}",
+		},
 		"quantities": {
 			withContainers("{resources: {limits: {cpu: 0.5, a: 1, b: 0, c: lots, d: '1e-2147483647'}}}"),
 			withContainers("{resources: {limits: {cpu: 500m, a: '1', b: '0', c: lots, d: '1e-2147483647'}}}"),

@@ -181,7 +181,7 @@ func inheritTemplateLabels(o Object) {
 	metadata := mapAt(o, "metadata")
 	if labels := mapAt(o, "spec", "template", "metadata", "labels"); labels != nil {
 		fillAbsent(metadata, "labels", shallowCopy(labels))
-		dropMarks(metadata)
+		dropMarks(KeyOf(o), metadata)
 	}
 }
 

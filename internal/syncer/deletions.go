@@ -54,7 +54,9 @@ func (t *Target) reallyDeleted(ctx context.Context, w *work) bool {
 
 // postponed puts off the deletion of an object that another target or another object may still need.
 func (t *Target) postponed(w *work) bool {
-	if until := t.env.Owners.awaited(t.UID, t.env.Now(), t.inbox); !until.IsZero() {
+	// One that waits for a person, or has their answer, must stay in the held set.
+	decided := t.deletions.held || t.deletions.approved[w.Key]
+	if until := t.env.Owners.awaited(t.UID, t.env.Now(), t.inbox); !until.IsZero() && !decided {
 		t.holds[w.Key] = until
 		t.find(w, skipped, ReasonHeld, "it is deleted once the other targets have started, unless one has its document")
 		return true

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/manifest"
 	"github.com/backflow-dev/backflow/internal/plan"
@@ -211,12 +213,25 @@ func managers(works []*work) []git.Trailer {
 	const most = 5
 	var trailers []git.Trailer
 	for _, w := range works {
-		if w.Live == nil || w.Live.Manager == "" {
-			continue
-		}
-		if trailer := (git.Trailer{Key: trailerManager, Value: w.Live.Manager}); len(trailers) < most && !slices.Contains(trailers, trailer) {
+		trailer := git.Trailer{Key: trailerManager, Value: w.manager()}
+		if trailer.Value != "" && len(trailers) < most && !slices.Contains(trailers, trailer) {
 			trailers = append(trailers, trailer)
 		}
 	}
 	return trailers
+}
+
+// manager returns the field manager that made the change, or "".
+func (w *work) manager() string {
+	if w.Live == nil {
+		return ""
+	}
+	replicas := func(c manifest.Content) int64 {
+		n, _, _ := unstructured.NestedInt64(c.Object(), "spec", "replicas")
+		return n
+	}
+	if w.Live.Scaler != "" && w.in.Git != "" && replicas(w.in.Git) != replicas(w.Want) {
+		return w.Live.Scaler
+	}
+	return w.Live.Manager
 }

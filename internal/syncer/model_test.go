@@ -66,7 +66,7 @@ func TestModel(t *testing.T) {
 }
 
 func newModel(t *testing.T, seed uint64) *model {
-	store, err := git.NewStore()
+	store, err := git.NewStore(nil)
 	require.NoError(t, err)
 	w := &world{
 		rng: rand.New(rand.NewPCG(seed, 1)), store: store, faulty: true, dead: true,

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
@@ -90,6 +91,16 @@ func (h *Hub) Unsubscribe(s *Stream, l Listener) {
 		s.cancel()
 		delete(h.streams, s.id)
 	}
+}
+
+// Reads reports whether an identity has listed a resource in a namespace, and has not been denied since.
+func (h *Hub) Reads(identity Identity, r Resource, namespace string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.ContainsFunc([]string{namespace, ""}, func(watched string) bool {
+		s := h.streams[streamID{identity, r, watched}]
+		return s != nil && s.Schema() != nil && !apierrors.IsForbidden(s.Err())
+	})
 }
 
 // RecheckRights has every impersonated or failing stream prove its rights again.

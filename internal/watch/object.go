@@ -27,7 +27,9 @@ type Object struct {
 	// Applied and HoldUntil are the values of backflow's annotations.
 	Applied, HoldUntil string
 	// Manager is the field manager of the latest write, if that is known.
-	Manager                string
+	Manager string
+	// Scaler is the one that set the replicas through the scale subresource, for which the server notes no time.
+	Scaler                 string
 	Generated, Terminating bool
 }
 
@@ -44,16 +46,15 @@ func Summarize(u *unstructured.Unstructured, schema *manifest.Schema) *Object {
 	o.Labels = u.GetLabels()
 	o.Tool = manifest.ManagedBy(u.Object)
 	o.Applied, o.HoldUntil = annotations[v1alpha1.AnnotationApplied], annotations[v1alpha1.AnnotationHoldUntil]
-	o.Manager = latestManager(u)
+	o.Manager, o.Scaler = latestManagers(u)
 	o.Terminating = u.GetDeletionTimestamp() != nil
 	return o
 }
 
-// latestManager gives no answer on a tie, as managedFields counts only whole seconds.
-func latestManager(u *unstructured.Unstructured) string {
+// latestManagers gives no answer on a tie, as managedFields counts only whole seconds.
+func latestManagers(u *unstructured.Unstructured) (manager, scaler string) {
 	field, _, _ := unstructured.NestedFieldNoCopy(u.Object, "metadata", "managedFields")
 	entries, _ := field.([]any)
-	var manager string
 	var latest time.Time
 	for _, e := range entries {
 		entry, _ := e.(map[string]any)
@@ -61,6 +62,8 @@ func latestManager(u *unstructured.Unstructured) string {
 		name, _ := entry["manager"].(string)
 		at, err := time.Parse(time.RFC3339, stamp)
 		switch {
+		case entry["subresource"] == "scale":
+			scaler = name
 		case err != nil || entry["subresource"] == "status":
 		case at.After(latest):
 			manager, latest = name, at
@@ -68,7 +71,7 @@ func latestManager(u *unstructured.Unstructured) string {
 			manager = ""
 		}
 	}
-	return manager
+	return manager, scaler
 }
 
 // sameAs reports whether a plan would treat both alike, so that a change of status wakes no one.

@@ -13,6 +13,10 @@ import (
 const (
 	minBackoff = 200 * time.Millisecond
 	maxBackoff = 15 * time.Second
+	// maxRetryAfter bounds how long a remote can ask to be left alone.
+	maxRetryAfter = 10 * time.Minute
+	// tooLargePause keeps a fetch that is past its limit from being downloaded over and over.
+	tooLargePause = 5 * time.Minute
 	// A base further back than this is treated like one on a rewritten branch.
 	historyLimit = 20000
 )
@@ -27,6 +31,20 @@ type backoff struct {
 func (b *backoff) fail() {
 	b.delay = min(max(2*b.delay, minBackoff), maxBackoff)
 	b.until = time.Now().Add(wait.Jitter(b.delay, 0.2))
+}
+
+// failWith is fail, or a longer pause if the error calls for one.
+func (b *backoff) failWith(err error) {
+	b.fail()
+	var pause time.Duration
+	if refusal, ok := errors.AsType[*git.HTTPError](err); ok {
+		pause = min(refusal.RetryAfter, maxRetryAfter)
+	} else if errors.Is(err, git.ErrTooLarge) {
+		pause = tooLargePause
+	}
+	if pause > b.delay {
+		b.until = time.Now().Add(pause)
+	}
 }
 
 func (b *backoff) waiting() bool { return time.Now().Before(b.until) }
@@ -54,7 +72,7 @@ type upstream struct {
 }
 
 func (u *upstream) configure(config Config, noticed bool) {
-	if config.Remote != u.config.Remote || config.Parent != u.config.Parent || config.Interval != u.config.Interval {
+	if config.Remote != u.config.Remote || config.Parent != u.config.Parent || config.NoDefaultParent != u.config.NoDefaultParent || config.Interval != u.config.Interval {
 		u.outdated, u.retry = true, backoff{}
 	}
 	if config.Forge != u.config.Forge {
@@ -84,7 +102,7 @@ func (u *upstream) fetchIfDue(ctx context.Context) {
 	}
 	if err := u.fetch(ctx); err != nil {
 		u.err, u.pushFailed, u.outdated = err, false, true
-		u.retry.fail()
+		u.retry.failWith(err)
 		return
 	}
 	u.outdated, u.pollAt = false, time.Now().Add(wait.Jitter(u.config.Interval*9/10, 0.1))
@@ -130,8 +148,7 @@ func (u *upstream) fetchParent(ctx context.Context) (*git.Snapshot, error) {
 		parent = refs.Head
 	}
 	commit, exists := refs.Tips[parent]
-	// A reader never creates its branch, so a typo must not make it apply the default one.
-	if len(refs.Tips) > 0 && (named && !exists || !named && u.config.ReadOnly) {
+	if len(refs.Tips) > 0 && (named && !exists || !named && u.config.NoDefaultParent) {
 		return nil, nil
 	}
 	return u.store.Fetch(ctx, u.config.Remote, commit)
@@ -156,7 +173,7 @@ func (u *upstream) send(ctx context.Context, tip *git.Snapshot) error {
 
 func (u *upstream) failed(err error) {
 	u.err, u.pushFailed = err, true
-	u.retry.fail()
+	u.retry.failWith(err)
 }
 
 // nothingPending clears what only a pending write made a problem.

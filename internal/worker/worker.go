@@ -25,7 +25,9 @@ type Config struct {
 	Remote *git.Remote
 	Branch git.Branch
 	// Parent is zero for the remote's default branch.
-	Parent           git.Branch
+	Parent git.Branch
+	// NoDefaultParent keeps the default branch from standing in for a missing one.
+	NoDefaultParent  bool
 	Window, Interval time.Duration
 	ReadOnly         bool
 	Style            syncer.Style
@@ -70,8 +72,8 @@ type orders struct {
 }
 
 // Start runs a worker until Stop. env needs no Wake.
-func Start(config Config, env syncer.Environment, observer Observer) (*Worker, error) {
-	store, err := git.NewStore()
+func Start(config Config, env syncer.Environment, quota *git.Quota, observer Observer) (*Worker, error) {
+	store, err := git.NewStore(quota)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/test/gitserver"
 )
 
 func TestManyDeletionsAreHeldAcrossARestart(t *testing.T) {
@@ -34,6 +35,23 @@ func TestManyDeletionsAreHeldAcrossARestart(t *testing.T) {
 	w.noFile(w.path("configmaps", "d"))
 	w.holds("protected", data{"k": "v"})
 	w.reason(w.target, "Succeeded")
+}
+
+func TestHeldDeletionsOutlastTheWaitForOtherTargets(t *testing.T) {
+	w, slow := newWorld(t, v1alpha1.GitToCluster), newWorld(t, v1alpha1.GitToCluster).start()
+	w.target.Spec.MaxDeletions = new(int32(1))
+	w.commit(data{"live/a.yaml": document("a", "k", "v"), "live/b.yaml": document("b", "k", "v")})
+	w.start().commit(nil, "live/a.yaml")
+	w.gone(w.configMap("a"))
+	w.commit(nil, "live/b.yaml")
+	w.reason(w.target, "DeletionsHeld")
+
+	restart := w.stopDaemon()
+	slow.repo.SetFault(gitserver.FaultDown)
+	w.commit(data{"README": "one"})
+	restart()
+	w.settle()
+	assert.EqualValues(t, 1, w.target.Status.HeldDeletionCount)
 }
 
 func TestHeldDeletionsCanBeRefused(t *testing.T) {

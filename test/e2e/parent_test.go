@@ -59,6 +59,26 @@ func TestWritesAreHeldUntilTheParentIsBack(t *testing.T) {
 	}
 }
 
+func TestTheDefaultBranchIsNotAppliedInPlaceOfADeletedOne(t *testing.T) {
+	w := newWorld(t, v1alpha1.Both)
+	tip := w.commit(data{"live/app.yaml": document("app", "a", "released")})
+	w.git("branch", "prod", tip)
+	w.commit(data{"live/app.yaml": document("app", "a", "untested")})
+	w.branch.Spec.Branch = "prod"
+	w.start().reason(w.branch, "Succeeded")
+
+	w.git("branch", "-D", "prod")
+	w.reason(w.branch, "ParentBranchNotFound")
+	restart, before := w.stopDaemon(), w.repo.Counts().All
+	restart()
+	w.eventually(func(c *assert.CollectT) { assert.Greater(c, w.repo.Counts().All, before+4) })
+	w.reason(w.branch, "ParentBranchNotFound")
+	w.holds("app", data{"a": "released"})
+
+	w.patch(w.branch, `{"spec":{"parentBranch":"main"}}`)
+	w.holds("app", data{"a": "untested"})
+}
+
 func TestReadOnlyBranchOnlyFetchesAndTakesNoClaim(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, v1alpha1.GitToCluster)

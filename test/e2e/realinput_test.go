@@ -44,6 +44,7 @@ func TestTheManifestsOfMetalLBAndCilium(t *testing.T) {
 	w.kubectl("-n", "metallb-shipped", "scale", "deployment", "deathstar", "--replicas=3")
 	w.file("live/star-wars.yaml", "replicas: 3")
 	assert.Equal(t, "1\t1\tlive/star-wars.yaml", w.git("diff", "--numstat", "main~", "main"))
+	assert.Contains(t, w.git("log", "-1", "main"), "Backflow-Field-Manager: kubectl\n")
 	w.kubectl("-n", "metallb-shipped", "scale", "deployment", "controller", "--replicas=3")
 	w.file("live/metallb.yaml", "replicas: 3")
 	assert.Equal(t, "1\t0\tlive/metallb.yaml", w.git("diff", "--numstat", "main~", "main"))

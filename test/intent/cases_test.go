@@ -164,6 +164,16 @@ func TestControllersChangeNoFile(t *testing.T) {
 	}
 }
 
+func TestAStatefulSetsClaimKeepsItsClass(t *testing.T) {
+	namespace := newNamespace(t)
+	kubectl(t, `apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data-db-0}
+spec: {storageClassName: fast, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`,
+		"create", "-n", namespace, "--field-manager=kube-controller-manager", "-f", "-")
+	assert.Contains(t, fileOf(t, fetch(t, namespace, "pvc/data-db-0")), "storageClassName: fast\n")
+}
+
 func TestReplicasBelongToWhoeverScaled(t *testing.T) {
 	namespace := newNamespace(t)
 	kubectl(t, "", "create", "deployment", "web", "--image=nginx:1.27", "-n", namespace)

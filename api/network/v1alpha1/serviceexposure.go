@@ -39,6 +39,10 @@ type ServiceExposureStatus struct {
 	// +optional
 	ExposureClassName string `json:"exposureClassName,omitempty"`
 
+	// ServiceName is the Service that this class is open to.
+	// +optional
+	ServiceName string `json:"serviceName,omitempty"`
+
 	// ResolvedBackend is the backend of the class that the exposure asks for.
 	// +optional
 	ResolvedBackend string `json:"resolvedBackend,omitempty"`

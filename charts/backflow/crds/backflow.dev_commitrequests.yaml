@@ -60,9 +60,10 @@ spec:
             description: CommitRequestSpec asks for a commit.
             properties:
               gitTargetRef:
-                description: LocalReference names an object in the same namespace.
+                description: GitTargetRef names a GitTarget in the same namespace.
                 properties:
                   name:
+                    description: Name is the object's name.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -86,6 +87,7 @@ spec:
             description: CommitRequestStatus gives the outcome, which is set once.
             properties:
               commit:
+                description: Commit is the commit's hash, when the outcome is Committed.
                 type: string
               conditions:
                 items:
@@ -147,13 +149,15 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               finishedAt:
+                description: FinishedAt is when the request ended. It is deleted an
+                  hour later.
                 format: date-time
                 type: string
               observedGeneration:
                 format: int64
                 type: integer
               outcome:
-                description: Outcome is how a CommitRequest ended.
+                description: Outcome is how the request ended. It is set once.
                 enum:
                 - Committed
                 - NothingToCommit

@@ -124,6 +124,7 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     namespaces:
+                      description: Namespaces are admitted by exact name.
                       items:
                         description: NamespaceName is the name of a namespace.
                         maxLength: 63
@@ -150,7 +151,7 @@ spec:
                 maxItems: 256
                 type: array
               branch:
-                description: BranchName is a Git branch, without refs/heads/.
+                description: Branch is the branch's name, without refs/heads/.
                 maxLength: 255
                 minLength: 1
                 type: string
@@ -169,9 +170,10 @@ spec:
                 - message: must be a duration such as 0s or 30s
                   rule: duration(self) >= duration('0s')
               gitProviderRef:
-                description: Reference names an object in any namespace.
+                description: GitProviderRef names the repository and the credential.
                 properties:
                   name:
+                    description: Name is the object's name.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -222,6 +224,8 @@ spec:
                     - message: must be a valid Git branch name, without refs/heads/
                       rule: '!self.matches(r''[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|[/.]$|/\.|\.lock(/|$)|^@$|^HEAD$|^refs/'')'
                   host:
+                    description: Host is the kind of server, which decides the API
+                      that is used.
                     enum:
                     - GitHub
                     - GitLab
@@ -232,6 +236,7 @@ spec:
                       App''s keys. Omitted: the GitProvider''s.'
                     properties:
                       name:
+                        description: Name is the object's name.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -335,6 +340,8 @@ spec:
                   writer.
                 type: boolean
               lastPushNoticeAt:
+                description: LastPushNoticeAt is when the last authentic push notice
+                  came. It is updated at most every few seconds.
                 format: date-time
                 type: string
               observedGeneration:
@@ -353,12 +360,14 @@ spec:
                 description: PullRequest is the open request, or else the last one.
                 properties:
                   number:
+                    description: Number is the request's number in its repository.
                     format: int64
                     type: integer
                   state:
                     description: State is Open, Merged or Closed.
                     type: string
                   url:
+                    description: URL is the request's web page.
                     type: string
                 required:
                 - number
@@ -370,9 +379,11 @@ spec:
                   few seconds.
                 properties:
                   changedAt:
+                    description: ChangedAt is when backflow recorded this tip.
                     format: date-time
                     type: string
                   commit:
+                    description: Commit is the hash of the tip.
                     type: string
                 required:
                 - changedAt

@@ -121,6 +121,7 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     namespaces:
+                      description: Namespaces are admitted by exact name.
                       items:
                         description: NamespaceName is the name of a namespace.
                         maxLength: 63
@@ -138,21 +139,26 @@ spec:
                 description: Commit shapes the commits that backflow makes.
                 properties:
                   committer:
-                    description: Committer is the daemon's identity in Git.
+                    description: Committer is the committer of every commit, and the
+                      author of those that are no one else's.
                     properties:
                       email:
+                        description: 'Email is the committer''s address. Omitted:
+                          backflow@noreply.invalid.'
                         type: string
                       name:
+                        description: 'Name is the committer''s name. Omitted: backflow.'
                         type: string
                     type: object
                   signing:
-                    description: Signing signs commits with an SSH key.
+                    description: Signing signs every commit with an SSH key.
                     properties:
                       secretRef:
                         description: SecretRef names a Secret with the key "identity"
                           or "ssh-privatekey", and its "password" if it has one.
                         properties:
                           name:
+                            description: Name is the object's name.
                             maxLength: 253
                             minLength: 1
                             type: string
@@ -175,6 +181,7 @@ spec:
                     description: SecretRef names a Secret with the key "token".
                     properties:
                       name:
+                        description: Name is the object's name.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -189,6 +196,7 @@ spec:
                   Secrets work unchanged.
                 properties:
                   name:
+                    description: Name is the object's name.
                     maxLength: 253
                     minLength: 1
                     type: string

@@ -97,6 +97,7 @@ spec:
                       Without it Secrets are mirrored, and never applied.
                     properties:
                       name:
+                        description: Name is the object's name.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -119,10 +120,8 @@ spec:
                         type: string
                       type: array
                     labelSelector:
-                      description: |-
-                        A label selector is a label query over a set of resources. The result of matchLabels and
-                        matchExpressions are ANDed. An empty label selector matches all objects. A null
-                        label selector matches no objects.
+                      description: 'LabelSelector narrows the rule to objects with
+                        these labels. Omitted: all.'
                       properties:
                         matchExpressions:
                           description: matchExpressions is a list of label selector
@@ -185,9 +184,10 @@ spec:
                   type: object
                 type: array
               gitBranchRef:
-                description: Reference names an object in any namespace.
+                description: GitBranchRef names the GitBranch that holds the folder.
                 properties:
                   name:
+                    description: Name is the object's name.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -302,15 +302,15 @@ spec:
                 type: array
               onConflict:
                 default: Hold
-                description: ConflictPolicy says what happens when both sides change
-                  one field.
+                description: OnConflict says what happens under Both when the two
+                  sides change one field.
                 enum:
                 - Hold
                 - PreferGit
                 - PreferCluster
                 type: string
               path:
-                description: Folder is a folder in a repository; "." is the root.
+                description: Path is the folder in the repository; "." is the root.
                 maxLength: 1024
                 minLength: 1
                 type: string
@@ -335,10 +335,8 @@ spec:
                         type: string
                       type: array
                     labelSelector:
-                      description: |-
-                        A label selector is a label query over a set of resources. The result of matchLabels and
-                        matchExpressions are ANDed. An empty label selector matches all objects. A null
-                        label selector matches no objects.
+                      description: 'LabelSelector narrows the rule to objects with
+                        these labels. Omitted: all.'
                       properties:
                         matchExpressions:
                           description: matchExpressions is a list of label selector
@@ -495,9 +493,12 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               conflictCount:
+                description: ConflictCount counts the objects in conflict.
                 format: int32
                 type: integer
               conflicts:
+                description: Conflicts lists the first 25 objects in conflict, which
+                  are left alone on both sides.
                 items:
                   description: Conflict is an object that both sides changed.
                   properties:
@@ -506,45 +507,65 @@ spec:
                         because this request was closed without a merge.
                       type: string
                     commit:
-                      description: Commit and ResourceVersion are the versions in
-                        which the conflict was found.
+                      description: Commit is the commit in which the conflict was
+                        found.
                       type: string
                     fieldCount:
+                      description: FieldCount counts the fields in conflict.
                       format: int32
                       type: integer
                     fields:
+                      description: Fields lists the first 20 fields in conflict. Long
+                        values are cut, and those of Secrets are redacted.
                       items:
                         description: FieldConflict gives the three values of a field
                           as JSON. An absent value is empty.
                         properties:
                           base:
+                            description: Base is the value that both sides last agreed
+                              on, as JSON; empty if absent.
                             type: string
                           cluster:
+                            description: Cluster is the value in the cluster, as JSON;
+                              empty if absent.
                             type: string
                           git:
+                            description: Git is the value in Git, as JSON; empty if
+                              absent.
                             type: string
                           path:
-                            description: Path is "." when one side deleted the object.
+                            description: Path is the field, or "." when one side deleted
+                              the object.
                             type: string
                         required:
                         - path
                         type: object
                       type: array
                     group:
+                      description: Group is the object's API group; empty for the
+                        core group.
                       type: string
                     id:
                       description: ID changes whenever either side's version does,
                         so that a choice covers only what was seen.
                       type: string
                     kind:
+                      description: Kind is the object's kind.
                       type: string
                     name:
+                      description: Name is the object's name.
                       type: string
                     namespace:
+                      description: Namespace is the object's namespace; empty if it
+                        is cluster-scoped.
                       type: string
                     path:
+                      description: Path is the object's file, from the root of the
+                        repository.
                       type: string
                     resourceVersion:
+                      description: ResourceVersion is the object's version in which
+                        the conflict was found; empty if it was deleted.
                       type: string
                   required:
                   - fieldCount
@@ -557,21 +578,32 @@ spec:
                   description: Note says something about an object, a file or a resource.
                   properties:
                     group:
+                      description: Group is the object's API group; empty for the
+                        core group.
                       type: string
                     kind:
+                      description: Kind is the object's kind.
                       type: string
                     line:
+                      description: Line is the line in that file, counted from 1.
                       format: int32
                       type: integer
                     message:
+                      description: Message gives the details.
                       type: string
                     name:
+                      description: Name is the object's name.
                       type: string
                     namespace:
+                      description: Namespace is the object's namespace; empty if it
+                        is cluster-scoped.
                       type: string
                     path:
+                      description: Path is the file, from the root of the repository.
                       type: string
                     reason:
+                      description: Reason is the cause in one word; in plan and heldDeletions,
+                        the action.
                       type: string
                   required:
                   - message
@@ -584,28 +616,43 @@ spec:
                 format: int32
                 type: integer
               failureCount:
+                description: FailureCount counts the files, objects and resources
+                  that cannot be synced.
                 format: int32
                 type: integer
               failures:
+                description: Failures lists the first 25 of those that cannot be synced,
+                  and why.
                 items:
                   description: Note says something about an object, a file or a resource.
                   properties:
                     group:
+                      description: Group is the object's API group; empty for the
+                        core group.
                       type: string
                     kind:
+                      description: Kind is the object's kind.
                       type: string
                     line:
+                      description: Line is the line in that file, counted from 1.
                       format: int32
                       type: integer
                     message:
+                      description: Message gives the details.
                       type: string
                     name:
+                      description: Name is the object's name.
                       type: string
                     namespace:
+                      description: Namespace is the object's namespace; empty if it
+                        is cluster-scoped.
                       type: string
                     path:
+                      description: Path is the file, from the root of the repository.
                       type: string
                     reason:
+                      description: Reason is the cause in one word; in plan and heldDeletions,
+                        the action.
                       type: string
                   required:
                   - message
@@ -613,28 +660,43 @@ spec:
                   type: object
                 type: array
               heldDeletionCount:
+                description: HeldDeletionCount counts the deletions that wait for
+                  backflow resolve.
                 format: int32
                 type: integer
               heldDeletions:
+                description: HeldDeletions lists the first 25 deletions that wait,
+                  and why.
                 items:
                   description: Note says something about an object, a file or a resource.
                   properties:
                     group:
+                      description: Group is the object's API group; empty for the
+                        core group.
                       type: string
                     kind:
+                      description: Kind is the object's kind.
                       type: string
                     line:
+                      description: Line is the line in that file, counted from 1.
                       format: int32
                       type: integer
                     message:
+                      description: Message gives the details.
                       type: string
                     name:
+                      description: Name is the object's name.
                       type: string
                     namespace:
+                      description: Namespace is the object's namespace; empty if it
+                        is cluster-scoped.
                       type: string
                     path:
+                      description: Path is the file, from the root of the repository.
                       type: string
                     reason:
+                      description: Reason is the cause in one word; in plan and heldDeletions,
+                        the action.
                       type: string
                   required:
                   - message
@@ -674,21 +736,32 @@ spec:
                   description: Note says something about an object, a file or a resource.
                   properties:
                     group:
+                      description: Group is the object's API group; empty for the
+                        core group.
                       type: string
                     kind:
+                      description: Kind is the object's kind.
                       type: string
                     line:
+                      description: Line is the line in that file, counted from 1.
                       format: int32
                       type: integer
                     message:
+                      description: Message gives the details.
                       type: string
                     name:
+                      description: Name is the object's name.
                       type: string
                     namespace:
+                      description: Namespace is the object's namespace; empty if it
+                        is cluster-scoped.
                       type: string
                     path:
+                      description: Path is the file, from the root of the repository.
                       type: string
                     reason:
+                      description: Reason is the cause in one word; in plan and heldDeletions,
+                        the action.
                       type: string
                   required:
                   - message
@@ -701,6 +774,8 @@ spec:
                 format: int32
                 type: integer
               pullRequestURL:
+                description: PullRequestURL links the pull request with the proposed
+                  changes.
                 type: string
               skipped:
                 description: Skipped lists what is left alone on purpose, and why.
@@ -708,21 +783,32 @@ spec:
                   description: Note says something about an object, a file or a resource.
                   properties:
                     group:
+                      description: Group is the object's API group; empty for the
+                        core group.
                       type: string
                     kind:
+                      description: Kind is the object's kind.
                       type: string
                     line:
+                      description: Line is the line in that file, counted from 1.
                       format: int32
                       type: integer
                     message:
+                      description: Message gives the details.
                       type: string
                     name:
+                      description: Name is the object's name.
                       type: string
                     namespace:
+                      description: Namespace is the object's namespace; empty if it
+                        is cluster-scoped.
                       type: string
                     path:
+                      description: Path is the file, from the root of the repository.
                       type: string
                     reason:
+                      description: Reason is the cause in one word; in plan and heldDeletions,
+                        the action.
                       type: string
                   required:
                   - message
@@ -730,6 +816,7 @@ spec:
                   type: object
                 type: array
               skippedCount:
+                description: SkippedCount counts what is left alone on purpose.
                 format: int32
                 type: integer
               syncedCommit:

@@ -71,6 +71,7 @@ spec:
                   read.
                 properties:
                   name:
+                    description: Name is the Service's name.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -167,6 +168,9 @@ spec:
               resolvedBackend:
                 description: ResolvedBackend is the backend of the class that the
                   exposure asks for.
+                type: string
+              serviceName:
+                description: ServiceName is the Service that this class is open to.
                 type: string
             type: object
         required:

@@ -33,6 +33,7 @@ spec:
             - --leader-elect
             - --controllers={{ include "backflow.controllers" . }}
             - --log-level={{ .Values.logLevel }}
+            - --max-store-size={{ .Values.tmpSizeLimit }}
             - --metallb-namespace={{ .Values.metallbNamespace }}
             - --cilium-namespace={{ .Values.ciliumNamespace }}
             - --metrics-bind-address=:8080

@@ -24,6 +24,9 @@ metadata:
 spec:
   gitProviderRef: {name: origin}
   branch: {{ quote .branch }}
+  {{- if eq .direction "GitToCluster" }}
+  readOnly: true
+  {{- end }}
 ---
 apiVersion: backflow.dev/v1alpha1
 kind: GitTarget

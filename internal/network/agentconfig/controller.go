@@ -73,6 +73,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
 	}
+	if backend.Orphaning(&before) {
+		return reconcile.Result{}, nil
+	}
 	if err != nil || before.DeletionTimestamp != nil {
 		_, err := r.nodeConfigs.Delete(ctx, r.namespace, namePrefix+request.Name, isRendered)
 		return reconcile.Result{}, err

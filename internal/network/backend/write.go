@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -178,4 +179,9 @@ func hasReason(err error, reason string) bool {
 
 func describe(obj *unstructured.Unstructured) string {
 	return toolscache.MetaObjectToName(obj).String()
+}
+
+// Orphaning reports whether an owner is being deleted with --cascade=orphan, so that what it rendered must stay.
+func Orphaning(owner metav1.Object) bool {
+	return owner.GetDeletionTimestamp() != nil && slices.Contains(owner.GetFinalizers(), metav1.FinalizerOrphanDependents)
 }

@@ -57,8 +57,8 @@ func admit(w *world, classes []*class) []*verdict {
 }
 
 func (v *verdict) incumbent() bool {
-	current := v.exposure.Status.ExposureClassName
-	return current != "" && (v.wanted == nil || v.wanted.object.Name == current)
+	s := v.exposure.Status
+	return s.ExposureClassName != "" && s.ServiceName == v.exposure.Spec.ServiceRef.Name && (v.wanted == nil || v.wanted.object.Name == s.ExposureClassName)
 }
 
 func (a admission) named(name string) *class {

@@ -18,9 +18,10 @@ import (
 
 // scene is a cluster in memory, with the classes public and private. Later objects are newer.
 type scene struct {
-	classes   []v1alpha1.ExposureClass
-	exposures []v1alpha1.ServiceExposure
-	services  []corev1.Service
+	classes      []v1alpha1.ExposureClass
+	exposures    []v1alpha1.ServiceExposure
+	services     []corev1.Service
+	foreignPools bool
 }
 
 func newScene(backend v1alpha1.Backend) *scene {
@@ -30,7 +31,7 @@ func newScene(backend v1alpha1.Backend) *scene {
 	}}
 }
 
-// add reads "namespace/service class", then any of "pool=NAME", "wants=IP", "has=IP" and "served=CLASS".
+// add reads "namespace/service class", then any of "pool=NAME", "wants=IP", "has=IP", "served=CLASS" and "was=SERVICE".
 // The class "-" makes no exposure.
 func (s *scene) add(line string) {
 	words := strings.Fields(line)
@@ -49,7 +50,9 @@ func (s *scene) add(line string) {
 		case "has":
 			svc.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: value}}
 		case "served":
-			e.Status.ExposureClassName = value
+			e.Status.ExposureClassName, e.Status.ServiceName = value, name
+		case "was":
+			e.Status.ServiceName = value
 		}
 	}
 	s.services = append(s.services, svc)
@@ -60,6 +63,7 @@ func (s *scene) add(line string) {
 
 func (s *scene) decide() (map[string]*class, map[string]*verdict) {
 	w := newWorld(s.classes, s.exposures, s.services, nil)
+	w.foreignPools = s.foreignPools
 	classes, byName := claimAddresses(w), map[string]*class{}
 	for i, c := range classes {
 		classes[i] = c.inForce()
@@ -79,20 +83,21 @@ func TestConflicts(t *testing.T) {
 		// want has, for each exposure, the class that is open to it, and "!" for a conflict.
 		want string
 	}{
-		"two namespaces":            {"metallb", []string{"a/web public", "b/db private"}, "public private"},
-		"one namespace":             {"metallb", []string{"a/web public", "a/db private"}, "public !"},
-		"only the newer names":      {"metallb", []string{"a/web public", "a/db private pool=private"}, "public !"},
-		"both name their pool":      {"metallb", []string{"a/web public pool=public", "a/db private wants=10.0.0.1"}, "public private"},
-		"a bystander names none":    {"metallb", []string{"a/web public pool=public", "a/db private pool=private", "a/other -"}, "public !"},
-		"an older one moves in":     {"metallb", []string{"a/db private served=gone", "a/web public served=public"}, "! public"},
-		"a live address stays":      {"metallb", []string{"a/web public served=public", "a/db private served=private has=10.0.0.1"}, "public private!"},
-		"a move fails closed":       {"metallb", []string{"a/web public served=public", "a/db private served=public has=192.0.2.1"}, "public !"},
-		"names part one namespace":  {"cilium", []string{"a/web public", "a/db private"}, "public private"},
-		"in the cross product":      {"cilium", []string{"a/web public", "b/db public", "a/db private"}, "public public !"},
-		"would make the product":    {"cilium", []string{"a/web public", "a/db private", "b/db public"}, "public private !"},
-		"pinned within the product": {"cilium", []string{"a/web public", "b/db public", "a/db private wants=10.0.0.1"}, "public public private"},
-		"one Service, two classes":  {"external", []string{"a/web public", "a/web private"}, "public !"},
-		"one Service, one class":    {"cilium", []string{"a/web public", "a/web public"}, "public public"},
+		"two namespaces":             {"metallb", []string{"a/web public", "b/db private"}, "public private"},
+		"one namespace":              {"metallb", []string{"a/web public", "a/db private"}, "public !"},
+		"only the newer names":       {"metallb", []string{"a/web public", "a/db private pool=private"}, "public !"},
+		"both name their pool":       {"metallb", []string{"a/web public pool=public", "a/db private wants=10.0.0.1"}, "public private"},
+		"a bystander names none":     {"metallb", []string{"a/web public pool=public", "a/db private pool=private", "a/other -"}, "public !"},
+		"an older one moves in":      {"metallb", []string{"a/db private served=gone", "a/web public served=public"}, "! public"},
+		"a live address stays":       {"metallb", []string{"a/web public served=public", "a/db private served=private has=10.0.0.1"}, "public private!"},
+		"a move fails closed":        {"metallb", []string{"a/web public served=public", "a/db private served=public has=192.0.2.1"}, "public !"},
+		"names part one namespace":   {"cilium", []string{"a/web public", "a/db private"}, "public private"},
+		"in the cross product":       {"cilium", []string{"a/web public", "b/db public", "a/db private"}, "public public !"},
+		"would make the product":     {"cilium", []string{"a/web public", "a/db private", "b/db public"}, "public private !"},
+		"pinned within the product":  {"cilium", []string{"a/web public", "b/db public", "a/db private wants=10.0.0.1"}, "public public private"},
+		"repointed into the product": {"cilium", []string{"b/db public served=public was=x", "a/web public served=public", "a/db private served=private"}, "! public private"},
+		"one Service, two classes":   {"external", []string{"a/web public", "a/web private"}, "public !"},
+		"one Service, one class":     {"cilium", []string{"a/web public", "a/web public"}, "public public"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(tc.backend)
@@ -134,6 +139,32 @@ func TestAutoAssignment(t *testing.T) {
 		}
 		classes, _ := s.decide()
 		assert.Equal(t, tc.onRequestOnly, classes["public"].onRequestOnly, name)
+	}
+}
+
+func TestALoneClassYieldsToSomeoneElsesPool(t *testing.T) {
+	for _, foreign := range []bool{false, true} {
+		s := newScene("metallb")
+		s.classes, s.foreignPools = s.classes[:1], foreign
+		s.add("a/web public has=192.0.2.1")
+		classes, _ := s.decide()
+		assert.Equal(t, foreign, classes["public"].onRequestOnly)
+	}
+}
+
+func TestAPinnedServiceIsNotAnnouncedByAnotherClass(t *testing.T) {
+	for _, lines := range [][]string{
+		{"a/web public", "b/db public", "a/db private wants=10.0.0.1"},
+		{"a/web public", "a/db private wants=10.0.0.1", "b/db public"},
+	} {
+		s := newScene("cilium")
+		s.classes[1].Spec.L2 = new(false)
+		for _, line := range lines {
+			s.add(line)
+		}
+		_, verdicts := s.decide()
+		require.NotNil(t, verdicts["2"].problem)
+		assert.Contains(t, verdicts["2"].problem.Message, "announce")
 	}
 }
 

@@ -20,9 +20,17 @@ func (a admission) conflict(c *class, svc *corev1.Service) *status.Problem {
 	if other := a.rival(c, svc); other != nil {
 		return status.Stalled(reasonClassConflict, "Service %s could draw from class %s as well as %s; %s", svc.Name, other.object.Name, c.object.Name, c.pool.advice(c))
 	}
+	for _, other := range a.inForce {
+		if other != c && other.scope.covers(svc) && other.misannounces(c) {
+			return status.Stalled(reasonClassConflict, "class %s would announce Service %s too, on other interfaces; give this Service another name", other.object.Name, svc.Name)
+		}
+	}
 	for _, neighbour := range slices.Concat(a.balancersByNamespace[svc.Namespace], a.balancersByName[svc.Name]) {
 		if c.scope.covers(neighbour) || !c.scope.wouldCover(neighbour, svc) {
 			continue
+		}
+		if own := a.servers[neighbour]; own != nil && c.misannounces(own) {
+			return status.Stalled(reasonClassConflict, "class %s would then announce a Service of class %s; give this Service another name", c.object.Name, own.object.Name)
 		}
 		other := a.rival(c, neighbour)
 		switch {
@@ -36,6 +44,13 @@ func (a admission) conflict(c *class, svc *corev1.Service) *status.Problem {
 		}
 	}
 	return nil
+}
+
+// misannounces reports whether c, if it selects a Service of class own, would announce it where own
+// does not. Cilium announces every address of a selected Service, whichever pool it is from.
+func (c *class) misannounces(own *class) bool {
+	return c.spec.Backend == v1alpha1.BackendCilium && own.spec.Backend == v1alpha1.BackendCilium && c.announces() &&
+		(!own.announces() || len(own.spec.Interfaces) > 0 && !slices.Equal(c.spec.Interfaces, own.spec.Interfaces))
 }
 
 // rival returns another class that is open to svc and would serve it as c would.
@@ -74,6 +89,6 @@ func (a admission) guardAutoAssign(c *class, verdicts []*verdict) {
 			c.pausedBy = v.exposure
 		}
 	}
-	shared := slices.ContainsFunc(a.inForce, func(other *class) bool { return other != c && other.pool != nil })
+	shared := a.foreignPools || slices.ContainsFunc(a.inForce, func(other *class) bool { return other != c && other.pool != nil })
 	c.onRequestOnly = c.pausedBy != nil || shared && !waiting
 }

@@ -77,6 +77,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if err != nil {
 		return reconcile.Result{}, err
 	}
+	w.foreignPools = r.pools.hasForeign(ctx)
 	classes := claimAddresses(w)
 	for i, c := range classes {
 		if c.problem == nil {
@@ -87,7 +88,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	verdicts := admit(w, classes)
 
 	// A pool that hands its addresses to another must go first.
-	sweepErr := r.pools.sweep(ctx, classes)
+	sweepErr := r.pools.sweep(ctx, w, classes)
 	for _, c := range classes {
 		if err := r.pools.write(ctx, c); c.problem == nil || apierrors.IsConflict(err) {
 			c.problem = err

@@ -105,7 +105,7 @@ func (p *pools) writePart(ctx context.Context, c *class, part part, dryRun bool)
 
 // sweep deletes what no class needs. It goes by the objects that exist, so
 // nothing needs a finalizer, and no deletion can wait on a missing CRD.
-func (p *pools) sweep(ctx context.Context, classes []*class) error {
+func (p *pools) sweep(ctx context.Context, w *world, classes []*class) error {
 	byPoolName := map[string]*class{}
 	for _, c := range classes {
 		byPoolName[c.poolName()] = c
@@ -118,13 +118,20 @@ func (p *pools) sweep(ctx context.Context, classes []*class) error {
 			continue
 		}
 		for _, obj := range objects {
-			if c := byPoolName[obj.GetName()]; isRendered(obj) && (c == nil || !c.needs(name)) {
+			if c := byPoolName[obj.GetName()]; isRendered(obj) && !w.orphaning[metav1.GetControllerOf(obj).Name] && (c == nil || !c.needs(name)) {
 				_, err := kind.Delete(ctx, kind.namespace, obj.GetName(), isRendered)
 				errs = append(errs, err)
 			}
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// hasForeign reports whether MetalLB has a pool of someone else's, which one of ours would be preferred to.
+func (p *pools) hasForeign(ctx context.Context) bool {
+	kind := p.kinds[metalLBPool]
+	objects, _ := kind.List(ctx, kind.namespace)
+	return slices.ContainsFunc(objects, func(obj *unstructured.Unstructured) bool { return !isRendered(obj) })
 }
 
 func (c *class) needs(kind string) bool {

@@ -175,6 +175,20 @@ func TestSomeoneElsesObjectIsLeftAlone(t *testing.T) {
 	})
 }
 
+func TestAClassDeletedWithoutItsPoolLeavesIt(t *testing.T) {
+	forPoolBackends(t, func(f fixture, backend string) {
+		class := f.class("backend: " + backend + addresses + ", provisioning: Always")
+		pool, _ := rendered(backend, class)
+		f.has(pool, "metadata.name", "%s", pool.GetName())
+		f.patch(class, "metadata: {finalizers: [orphan]}")
+		f.delete(class)
+		f.pass()
+		f.has(pool, "metadata.name", "%s", pool.GetName())
+		f.patch(class, "metadata: {finalizers: null}")
+		f.gone(pool)
+	})
+}
+
 func TestCiliumsOwnConflictIsRepeated(t *testing.T) {
 	f := fixture{t}
 	class := f.class("backend: cilium" + addresses)

@@ -41,7 +41,7 @@ func (v *verdict) describe() (*v1alpha1.ServiceExposure, string) {
 	*s = v1alpha1.ServiceExposureStatus{Conditions: s.Conditions}
 	assigned := loadBalancer{}.assigned
 	if v.server != nil {
-		s.ExposureClassName = v.server.object.Name
+		s.ExposureClassName, s.ServiceName = v.server.object.Name, v.service.Name
 	}
 	if v.wanted != nil && v.wanted.driver != nil {
 		s.ResolvedBackend, assigned = string(v.wanted.spec.Backend), v.wanted.driver.assigned

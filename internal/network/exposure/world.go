@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/backflow-dev/backflow/api/network/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/network/backend"
 )
 
 // world is what one pass reads. Its objects are the cache's own, and must not be changed.
@@ -22,6 +23,11 @@ type world struct {
 	exposures  []*v1alpha1.ServiceExposure
 	namespaces map[string]labels.Set
 	services   map[types.NamespacedName]*corev1.Service
+
+	// foreignPools is set if MetalLB has a pool that is not a class's.
+	foreignPools bool
+	// orphaning holds the classes that are being deleted without their pools.
+	orphaning map[string]bool
 
 	// The Services of type LoadBalancer, in a stable order.
 	balancers            []*corev1.Service
@@ -52,10 +58,14 @@ func newWorld(classes []v1alpha1.ExposureClass, exposures []v1alpha1.ServiceExpo
 	w := &world{
 		classes:              oldestFirst(classes),
 		exposures:            oldestFirst(exposures),
+		orphaning:            map[string]bool{},
 		namespaces:           map[string]labels.Set{},
 		services:             map[types.NamespacedName]*corev1.Service{},
 		balancersByNamespace: map[string][]*corev1.Service{},
 		balancersByName:      map[string][]*corev1.Service{},
+	}
+	for i := range classes {
+		w.orphaning[classes[i].Name] = backend.Orphaning(&classes[i])
 	}
 	for i := range namespaces {
 		w.namespaces[namespaces[i].Name] = namespaces[i].Labels

@@ -25,7 +25,7 @@ func connect(t *testing.T, address string, secret map[string][]byte) *git.Remote
 }
 
 func emptyStore(t *testing.T) (*git.Store, *git.Snapshot, git.Branch) {
-	store, err := git.NewStore()
+	store, err := git.NewStore(nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = store.Close() })
 	empty, err := store.At(git.Hash{})

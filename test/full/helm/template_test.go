@@ -50,6 +50,7 @@ func TestValues(t *testing.T) {
 		{"controllers.securitygroup=false,controllers.membership=false,controllers.lineage=false", []string{"=agentconfig,exposure,git\n"}, []string{"- pods"}},
 		{"git.url=git@example.com:a.git", []string{`verbs: ["get","list","watch"]`}, []string{`"delete"`}},
 		{"git.url=git@example.com:a.git,git.direction=Both", []string{`"create","patch","delete"]`}, nil},
+		{"git.url=git@example.com:a.git,git.direction=GitToCluster", []string{"readOnly: true"}, nil},
 		{"rbac.aggregate=false", []string{"backflow-edit"}, []string{"aggregate-to"}},
 		{"monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.labels.team=a", []string{"kind: ServiceMonitor", "alert: BackflowConflict", "{{ $labels.name }}", "team: a"}, nil},
 		{"passthrough.allowedKeys.SecurityGroup={egressDeny}", []string{"--passthrough-config=/etc/backflow/passthrough.yaml", "- egressDeny"}, nil},

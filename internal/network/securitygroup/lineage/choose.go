@@ -25,6 +25,11 @@ type chain struct {
 	cut bool
 }
 
+// adoptable reports whether the chain ends at a ReplicaSet with no owner. A Deployment may adopt it, which changes no pod.
+func (c chain) adoptable() bool {
+	return len(c.apps) > 0 && !c.cut && c.apps[len(c.apps)-1].Kind == "ReplicaSet"
+}
+
 // choose returns a pod's one lineage, or the zero App: its outermost attached owner, else
 // its outermost peer. So naming a peer never takes a pod out of a group. Past a cut in
 // the chain, as while a Deployment is being deleted, the current lineage may still be right.

@@ -39,6 +39,9 @@ func (c *controller) reconcilePod(ctx context.Context, request reconcile.Request
 	if apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: staleCacheRetry}, nil
 	}
+	if err == nil && owners.adoptable() {
+		return reconcile.Result{RequeueAfter: ownerLifetime}, nil
+	}
 	return reconcile.Result{}, err
 }
 
