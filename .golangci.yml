@@ -23,6 +23,11 @@ linters:
           files: ["${base-path}/git/**", "!$test"]
           list-mode: strict
           allow: [$gostd, github.com/go-git, golang.org/x]
+        small-binary:
+          files: ["!${base-path}/test/**", "!$test"]
+          deny:
+            - {pkg: text/template, desc: it keeps the linker from dropping unused methods and so adds 30 MiB of resident memory}
+            - {pkg: html/template, desc: it uses text/template}
         go-git-stays-in-git:
           files: ["!${base-path}/git/**"]
           deny:

@@ -11,7 +11,7 @@ DIST ?= dist
 .PHONY: build dist soak fuzz test test-race test-full demo bench generate rbac install.yaml cilium-options lint servers
 
 build: ## Build bin/backflow.
-	go build -o bin/backflow ./cmd/backflow
+	CGO_ENABLED=0 go build -o bin/backflow ./cmd/backflow
 
 dist: ## Build the archives, the chart and the image into dist/. Needs helm.
 	go -C test/tools/dist run . -root "$(CURDIR)" -out "$(abspath $(DIST))" -version "$(VERSION)" -platforms "$(PLATFORMS)"

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,7 +12,14 @@ import (
 type Change struct {
 	Path    string
 	Content []byte
-	Delete  bool
+	// Blob, unless zero, is a result of Stash that stands for Content.
+	Blob   Hash
+	Delete bool
+}
+
+// Stash moves a file's content out of memory until With takes it. The next Keep may forget it.
+func (s *Snapshot) Stash(content []byte) (Hash, error) {
+	return s.store.put(plumbing.BlobObject, content)
 }
 
 // With returns an uncommitted snapshot with the changes made. Of two changes to one
@@ -96,6 +104,12 @@ func (s *Store) editFile(old treeEntry, name string, c Change) (treeEntry, error
 	}
 	if c.Delete {
 		return nil, nil
+	}
+	if !c.Blob.IsZero() {
+		if s.objects[c.Blob].kind != plumbing.BlobObject {
+			return nil, fmt.Errorf("%s: blob %s is not in the local store", c.Path, c.Blob)
+		}
+		return newTreeEntry(mode, name, c.Blob), nil
 	}
 	hash, err := s.put(plumbing.BlobObject, c.Content)
 	return newTreeEntry(mode, name, hash), err

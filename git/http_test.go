@@ -93,10 +93,11 @@ func TestServerTextIsSafeToShow(t *testing.T) {
 
 func TestRefusalsSayHowToGoOn(t *testing.T) {
 	repo := newRepo(t)
-	assert.True(t, IsLoginFailure(newRemote(t, repo.HTTPURL(), secret{"password": []byte("wrong")}).ProvePush(t.Context())))
-	revoked := newRemote(t, repo.SSHURL(), repo.SSHSecret(gitserver.ReadWrite))
+	revoked := newRemote(t, repo.HTTPSURL(), repo.BasicSecret(gitserver.ReadWrite))
 	require.NoError(t, repo.Rotate())
 	assert.True(t, IsLoginFailure(revoked.ProvePush(t.Context())))
+	stranger := repo.SSHSecret(gitserver.ReadWrite)
+	assert.True(t, IsLoginFailure(newRemote(t, strings.Replace(repo.SSHURL(), "git@", "nobody@", 1), stranger).ProvePush(t.Context())))
 
 	repo.SetFault(gitserver.FaultRateLimit)
 	err := newRemote(t, repo.HTTPURL(), repo.BasicSecret(gitserver.ReadWrite)).ProvePush(t.Context())

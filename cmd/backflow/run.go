@@ -3,6 +3,8 @@ package main
 import (
 	"log/slog"
 	"os"
+	"runtime"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -12,6 +14,9 @@ import (
 
 	"github.com/backflow-dev/backflow/internal/daemon"
 )
+
+// Most of the heap is text, which the collector need not scan, so collecting more often costs little.
+const gcPercent = 25
 
 func newRunCommand() *cobra.Command {
 	var kube kubeFlags
@@ -35,6 +40,12 @@ func newRunCommand() *cobra.Command {
 			log.SetLogger(libraries)
 			klog.SetLogger(libraries)
 
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(gcPercent)
+			}
+			if o.PprofAddress == "0" {
+				runtime.MemProfileRate = 0
+			}
 			config, _, err := kube.load()
 			if err != nil {
 				return err
@@ -48,6 +59,7 @@ func newRunCommand() *cobra.Command {
 	f.StringSliceVar(&o.Controllers, "controllers", daemon.ControllerNames(), "controllers to run")
 	f.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", `address for /metrics; "0" turns it off`)
 	f.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", `address for /healthz and /readyz; "0" turns it off`)
+	f.StringVar(&o.PprofAddress, "pprof-bind-address", "0", `address for /debug/pprof, such as 127.0.0.1:6060; "0" turns it off`)
 	f.StringVar(&o.ReceiverAddress, "receiver-bind-address", ":9292", `address for push notices; "0" turns it off`)
 	f.StringVar(&o.AdmissionAddress, "admission-bind-address", "0", `address for the webhook that notes authors, such as :9443; "0" turns it off`)
 	f.StringVar(&o.AdmissionURL, "admission-url", "", "https://host:port at which the API server reaches a daemon outside the cluster")

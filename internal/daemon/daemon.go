@@ -39,7 +39,7 @@ type Options struct {
 	Controllers []string
 	LeaderElect bool
 
-	MetricsAddress, ProbeAddress, ReceiverAddress string
+	MetricsAddress, ProbeAddress, PprofAddress, ReceiverAddress string
 
 	AdmissionAddress, AdmissionURL, AdmissionService string
 
@@ -63,6 +63,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) error {
 		Client:                        client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}}}},
 		Metrics:                       metricsserver.Options{BindAddress: o.MetricsAddress},
 		HealthProbeBindAddress:        o.ProbeAddress,
+		PprofBindAddress:              o.PprofAddress,
 		LeaderElection:                o.LeaderElect,
 		LeaderElectionID:              "backflow",
 		LeaderElectionNamespace:       o.Namespace,

@@ -17,12 +17,16 @@ type Draft struct {
 	folder *Folder
 	// files holds new contents; nil removes a file.
 	files map[string][]byte
+	// added holds the new files, which a first mirror has too many of to keep in memory.
+	added map[string]git.Hash
 	// overlay is set once a rendered object has been put.
 	overlay *overlayDraft
 }
 
 // Draft returns an empty draft.
-func (f *Folder) Draft() *Draft { return &Draft{folder: f, files: map[string][]byte{}} }
+func (f *Folder) Draft() *Draft {
+	return &Draft{folder: f, files: map[string][]byte{}, added: map[string]git.Hash{}}
+}
 
 // Put makes an object's document want, or removes it if want is empty, and
 // returns its file. resource is the plural that a new file is named after.
@@ -56,8 +60,8 @@ func (d *Draft) add(key manifest.Key, resource string, file []byte) (string, err
 		if len(d.folder.files[name].faults) > 0 {
 			return name, fmt.Errorf("%s cannot be read, and may be this object's file", name)
 		}
-		if _, taken := d.folder.files[name]; !taken && d.files[name] == nil {
-			return name, d.set(name, file)
+		if _, taken := d.folder.files[name]; !taken && d.added[name].IsZero() {
+			return name, d.stash(name, file)
 		}
 		name = fmt.Sprintf("%s_%d.yaml", strings.TrimSuffix(usual, ".yaml"), n)
 	}
@@ -93,10 +97,28 @@ func (d *Draft) edit(key manifest.Key, doc Document, want manifest.Content) erro
 }
 
 func (d *Draft) set(path string, data []byte) error {
+	err := checkSize(path, data)
+	if err == nil {
+		d.files[path] = data
+	}
+	return err
+}
+
+func (d *Draft) stash(path string, data []byte) error {
+	if err := checkSize(path, data); err != nil {
+		return err
+	}
+	blob, err := d.folder.snapshot.Stash(data)
+	if err == nil {
+		d.added[path] = blob
+	}
+	return err
+}
+
+func checkSize(path string, data []byte) error {
 	if len(data) > manifest.MaxFileSize {
 		return fmt.Errorf("%s would be larger than the limit of %d MiB", path, manifest.MaxFileSize>>20)
 	}
-	d.files[path] = data
 	return nil
 }
 
@@ -114,7 +136,10 @@ func (d *Draft) read(path string) ([]byte, error) {
 
 // Undo makes d also take back whatever an earlier draft of the same snapshot changed and d did not.
 func (d *Draft) Undo(earlier *Draft) error {
-	for path := range earlier.files {
+	for _, path := range earlier.paths() {
+		if !d.added[path].IsZero() {
+			continue
+		}
 		data, err := d.read(path)
 		if err != nil {
 			return err
@@ -124,11 +149,18 @@ func (d *Draft) Undo(earlier *Draft) error {
 	return nil
 }
 
+func (d *Draft) paths() []string {
+	paths := slices.AppendSeq(slices.Collect(maps.Keys(d.files)), maps.Keys(d.added))
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
 // Changes returns the draft, sorted by path.
 func (d *Draft) Changes() []git.Change {
-	changes := make([]git.Change, 0, len(d.files))
-	for _, path := range slices.Sorted(maps.Keys(d.files)) {
-		changes = append(changes, git.Change{Path: path, Content: d.files[path], Delete: d.files[path] == nil})
+	changes := make([]git.Change, 0, len(d.files)+len(d.added))
+	for _, path := range d.paths() {
+		data, blob := d.files[path], d.added[path]
+		changes = append(changes, git.Change{Path: path, Content: data, Blob: blob, Delete: data == nil && blob.IsZero()})
 	}
 	return changes
 }

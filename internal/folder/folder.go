@@ -152,6 +152,9 @@ func (f *Folder) load(from *git.Snapshot, entry git.Entry, touch func(manifest.K
 		setNamespace(doc.Object, key.Namespace)
 		touch(key)
 		f.docs[key] = append(f.docs[key], Document{entry.Path, doc.Line, version, manifest.Pack(doc.Object), seals[i], spelled.Namespace})
+		if f.live != nil {
+			f.Share(key, f.live(key, ""))
+		}
 		indexed.keys = append(indexed.keys, key)
 	}
 	f.files[entry.Path] = indexed

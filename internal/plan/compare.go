@@ -24,7 +24,12 @@ func (in Input) read(c manifest.Content) version {
 	if c == "" {
 		return version{}
 	}
-	return newVersion(manifest.Mask(in.Schema.Normalize(c.Object()), in.Masked))
+	v := newVersion(manifest.Mask(in.Schema.Normalize(c.Object()), in.Masked))
+	if v.content == c {
+		// A step that waits for its push then holds no second copy.
+		v.content = c
+	}
+	return v
 }
 
 // base keeps a cluster half only where it says more than the document.

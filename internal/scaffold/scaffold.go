@@ -3,25 +3,19 @@ package scaffold
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"text/template"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/git"
 )
-
-//go:embed manifests.yaml.tmpl
-var manifests string
 
 var resourceName = regexp.MustCompile(`^[a-z0-9-]+(\.[a-z0-9-]+)*$`)
 
@@ -56,13 +50,7 @@ func Write(ctx context.Context, o Options, out, notes io.Writer) error {
 		return err
 	}
 	o.URL = address.String()
-	err = template.Must(template.New("").Funcs(template.FuncMap{"quote": strconv.QuoteToASCII, "list": list}).Parse(manifests)).Execute(out, struct {
-		Options
-		Groups     map[string][]string
-		Secret     string
-		UsesSecret bool
-	}{o, groups, secret, c.needed})
-	if err != nil {
+	if _, err := io.WriteString(out, o.manifests(groups, secret, c.needed)); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(notes, "%sThe target starts as a dry run. Read its plan, then let it write:\n\n"+
@@ -113,5 +101,3 @@ func byGroup(resources []string) (map[string][]string, error) {
 	}
 	return groups, nil
 }
-
-func list(items []string) string { return `"` + strings.Join(items, `", "`) + `"` }

@@ -68,9 +68,9 @@ func (i *inbox) editsBehind(w *work) []watch.Edit {
 func (i *inbox) forgetCommitted(b *Batch) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	for _, w := range b.works {
-		if edits := i.edits[w.Key]; edits != nil && w.credit.through != "" {
-			i.edits[w.Key] = slices.DeleteFunc(edits, func(e watch.Edit) bool { return !e.After(w.credit.through) })
+	for key, s := range b.objects {
+		if edits := i.edits[key]; edits != nil && s.through != "" {
+			i.edits[key] = slices.DeleteFunc(edits, func(e watch.Edit) bool { return !e.After(s.through) })
 		}
 	}
 }

@@ -63,24 +63,19 @@ func (t *Target) previewRendered(b *Batch, tip *git.Snapshot) (bool, error) {
 	docs, renders, err := t.folder.Preview(tip)
 	b.rendered = make(map[manifest.Key]renderedChange, len(docs))
 	for key, doc := range docs {
-		b.rendered[key] = renderedChange{doc, t.baseOf(key)}
-	}
-	for _, w := range b.works {
-		if doc, changed := docs[w.Key]; changed {
-			b.rendered[w.Key] = renderedChange{doc, base.Exception{Base: w.Base, File: w.doc.Path}}
+		if s := b.objects[key]; s != nil {
+			b.rendered[key] = renderedChange{doc, base.Exception{Base: s.base, File: s.file}}
+		} else {
+			b.rendered[key] = renderedChange{doc, t.baseOf(key)}
 		}
 	}
 	return renders, err
 }
 
 func (b *Batch) settleRendered(into exceptions) {
-	own := make(map[manifest.Key]bool, len(b.works))
-	for _, w := range b.works {
-		own[w.Key] = true
-	}
 	for key, change := range b.rendered {
 		// While a push is in doubt, another object's base may move on.
-		if _, moved := into[key]; own[key] || !moved {
+		if _, moved := into[key]; b.objects[key] != nil || !moved {
 			note(into, key, change.base.Base, change.doc.Content, change.base.File)
 		}
 	}

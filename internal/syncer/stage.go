@@ -9,6 +9,7 @@ import (
 	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/folder"
 	"github.com/backflow-dev/backflow/internal/manifest"
+	"github.com/backflow-dev/backflow/internal/plan"
 	"github.com/backflow-dev/backflow/internal/watch"
 )
 
@@ -25,9 +26,19 @@ type Batch struct {
 	// Since is when its oldest change was seen.
 	Since time.Time
 
-	works []*work
+	objects map[manifest.Key]*staged
 	// rendered holds what the batch changes in a kustomization's output.
 	rendered map[manifest.Key]renderedChange
+}
+
+// staged is what is left to know of a work once it is in a commit.
+type staged struct {
+	base plan.Base
+	doc  manifest.Content
+	file string
+	// through is the last of its edits that the commit credits.
+	through string
+	removed bool
 }
 
 // after returns the exceptions once the batch is on the branch.
@@ -38,8 +49,8 @@ func (b *Batch) after(before exceptions) exceptions {
 }
 
 func (b *Batch) settle(into exceptions) {
-	for _, w := range b.works {
-		note(into, w.Key, w.Base, w.Want, w.doc.Path)
+	for key, s := range b.objects {
+		note(into, key, s.base, s.doc, s.file)
 	}
 	b.settleRendered(into)
 }
@@ -60,7 +71,7 @@ func (t *Target) Stage(ctx context.Context, onto *git.Snapshot, style Style) (*g
 		t.scheduleRetry()
 		return onto, nil, nil
 	}
-	tip, batch := onto, &Batch{Since: t.pendingSince}
+	tip, batch := onto, &Batch{Since: t.pendingSince, objects: make(map[manifest.Key]*staged, len(t.pending))}
 	for i, c := range commits {
 		if style.Request != "" && i == len(commits)-1 {
 			c.info.Trailers = append(c.info.Trailers, git.Trailer{Key: TrailerRequest, Value: style.Request})
@@ -68,7 +79,9 @@ func (t *Target) Stage(ctx context.Context, onto *git.Snapshot, style Style) (*g
 		if tip, err = t.seal(tip, c.changes, c.info); err != nil {
 			return nil, nil, err
 		}
-		batch.works = append(batch.works, c.works...)
+		for _, w := range c.works {
+			batch.objects[w.Key] = &staged{w.Base, w.Want, w.doc.Path, w.credit.through, w.removesFile()}
+		}
 	}
 	if renders, err := t.previewRendered(batch, tip); err != nil || !renders {
 		return onto, nil, err
@@ -170,7 +183,19 @@ func (t *Target) seal(onto *git.Snapshot, changes []git.Change, info git.CommitI
 // Landed takes a batch that is on the branch, with its own commit. A later one of the same
 // push may change a kustomization's base, and is someone else's commit to the next pass.
 func (t *Target) Landed(b *Batch, commit *git.Snapshot) error {
-	if err := t.folder.Sync(commit, t.touch); err != nil {
+	for key := range b.objects {
+		delete(t.pending, key)
+	}
+	if len(t.pending) == 0 {
+		// A map never shrinks.
+		t.pending = map[manifest.Key]*work{}
+	}
+	err := t.folder.Sync(commit, func(key manifest.Key) {
+		if b.objects[key] == nil {
+			t.touch(key)
+		}
+	})
+	if err != nil {
 		// Recovery finds the batch's commit.
 		t.reset()
 		t.env.Wake()
@@ -178,12 +203,11 @@ func (t *Target) Landed(b *Batch, commit *git.Snapshot) error {
 	}
 	b.settle(t.ledger.exceptions)
 	t.inbox.forgetCommitted(b)
-	for _, w := range b.works {
-		delete(t.pending, w.Key)
+	for key, s := range b.objects {
 		// What Git alone changed may now be due in the cluster.
-		t.dirty[w.Key] = true
-		if w.removesFile() {
-			t.countDeletion(w.Key)
+		t.dirty[key] = true
+		if s.removed {
+			t.countDeletion(key)
 		}
 	}
 	if stored := t.ledger.stored; stored != nil && stored.Next != nil && stored.Next.Commit == b.Commit.String() {

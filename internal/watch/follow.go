@@ -17,7 +17,7 @@ import (
 // A client-go reflector holds a whole list, decoded, before its store sees any
 // of it. Following by hand keeps one page in memory at a time.
 const (
-	pageSize = 500
+	pageSize = 250
 	// The server authorizes a watch only when it opens, so this bounds how long a revoked right lasts.
 	watchLifetime = 2 * time.Minute
 	// watchPatience is how long CatchUp prefers the watch to its own list.

@@ -13,7 +13,8 @@ import (
 // Build compiles the backflow binary into dir and returns its path.
 func Build(dir string) (string, error) {
 	path := filepath.Join(dir, "backflow")
-	cmd := exec.Command("go", "build", "-ldflags=-w", "-o", path, "./cmd/backflow")
+	// Without cgo, as in a release, plugin support is left out anyway. It nearly doubles the binary.
+	cmd := exec.Command("go", "build", "-tags=kustomize_disable_go_plugin_support", "-ldflags=-w", "-o", path, "./cmd/backflow")
 	cmd.Dir = Root()
 	_, err := output(cmd)
 	return path, err

@@ -13,7 +13,7 @@ import (
 
 func (s *Server) sshServer() *ssh.Server {
 	// Any key may log in; what it may do is decided for each command.
-	server := &ssh.Server{Handler: s.serveSSH, PublicKeyHandler: func(ssh.Context, ssh.PublicKey) bool { return true }}
+	server := &ssh.Server{Handler: s.serveSSH, PublicKeyHandler: func(ctx ssh.Context, _ ssh.PublicKey) bool { return ctx.User() != "nobody" }}
 	for _, key := range s.keys.ssh {
 		server.AddHostKey(key)
 	}
