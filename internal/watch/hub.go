@@ -50,11 +50,16 @@ func NewHub(config *rest.Config) (*Hub, error) {
 
 // Client returns a client that acts as identity. All of them share one connection.
 func (h *Hub) Client(identity Identity) (dynamic.Interface, error) {
-	config := rest.CopyConfig(h.config)
+	config := dynamic.ConfigFor(h.config)
+	config.NegotiatedSerializer = onePass{config.NegotiatedSerializer}
 	if identity != "" {
 		config.Impersonate = rest.ImpersonationConfig{UserName: string(identity)}
 	}
-	return dynamic.NewForConfig(config)
+	client, err := rest.UnversionedRESTClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	return dynamic.New(client), nil
 }
 
 // Subscribe returns the stream of a resource in one namespace, or in all if
