@@ -72,21 +72,19 @@ func (d *Draft) edit(key manifest.Key, doc Document, want manifest.Content) erro
 	if err != nil {
 		return err
 	}
-	// Earlier changes to this file may have moved the document.
-	docs := manifest.Parse(data).Documents
-	at := slices.IndexFunc(docs, func(c manifest.Document) bool { return d.folder.locate(manifest.KeyOf(c.Object)) == key })
+	at := d.position(key, doc.Path, data)
 	if at < 0 {
 		return fmt.Errorf("%s no longer holds %s", doc.Path, key)
 	}
 	if want != "" {
 		object := want.Object()
 		setNamespace(object, doc.namespace)
-		if data, err = manifest.Edit(data, docs[at].Index, object); err != nil {
+		if data, err = manifest.Edit(data, at, object); err != nil {
 			return err
 		}
 		return d.set(doc.Path, data)
 	}
-	rest, empty, err := manifest.Remove(data, docs[at].Index)
+	rest, empty, err := manifest.Remove(data, at)
 	if err != nil {
 		return err
 	}
@@ -94,6 +92,15 @@ func (d *Draft) edit(key manifest.Key, doc Document, want manifest.Content) erro
 		rest = nil
 	}
 	return d.set(doc.Path, rest)
+}
+
+// position returns the index of an object's document in a file, or -1.
+func (d *Draft) position(key manifest.Key, path string, data []byte) int {
+	if _, drafted := d.files[path]; !drafted {
+		return slices.Index(d.folder.files[path].keys, key)
+	}
+	// Earlier changes to this file may have moved the document.
+	return slices.IndexFunc(manifest.Parse(data).Documents, func(c manifest.Document) bool { return d.folder.locate(manifest.KeyOf(c.Object)) == key })
 }
 
 func (d *Draft) set(path string, data []byte) error {

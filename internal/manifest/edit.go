@@ -29,7 +29,7 @@ func Edit(data []byte, index int, want Object) ([]byte, error) {
 		delete(want, "apiVersion")
 		delete(want, "kind")
 	}
-	text, err := f.rewrite(place.chunk, replaceListItem(f.chunkValue(place.chunk), place.items, want))
+	text, err := f.rewrite(place.chunk, f.chunkWith(place, want))
 	if err != nil {
 		return nil, Fault{f.Documents[index].Line, err.Error()}
 	}
@@ -48,7 +48,7 @@ func Remove(data []byte, index int) (rest []byte, empty bool, err error) {
 	}
 	place := f.places[index]
 	var text string
-	if list := replaceListItem(f.chunkValue(place.chunk), place.items, nil); list == nil {
+	if list := f.chunkWith(place, nil); list == nil {
 		text = f.without(place.chunk)
 	} else if text, err = f.rewrite(place.chunk, list); err != nil {
 		return nil, false, Fault{f.Documents[index].Line, err.Error()}
@@ -73,11 +73,14 @@ func readEditable(data []byte, index int) (*yamlFile, error) {
 	return nil, fmt.Errorf("the file has no document %d", index)
 }
 
-// chunkValue returns a fresh value of a chunk that holds a document.
-func (f *yamlFile) chunkValue(i int) Object {
-	_, value, _ := f.chunks[i].read(f.text, new(int))
-	o, _ := value.(map[string]any)
-	return o
+// chunkWith returns the value of a document's chunk with o in the document's place.
+func (f *yamlFile) chunkWith(place yamlPlace, o Object) Object {
+	if len(place.items) == 0 {
+		return o
+	}
+	_, value, _ := f.chunks[place.chunk].read(f.text, new(int))
+	list, _ := value.(map[string]any)
+	return replaceListItem(list, place.items, o)
 }
 
 // replaceListItem returns root with item at the end of path. A nil item
