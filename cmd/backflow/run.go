@@ -4,7 +4,6 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -14,9 +13,6 @@ import (
 
 	"github.com/backflow-dev/backflow/internal/daemon"
 )
-
-// Most of the heap is text, which the collector need not scan, so collecting more often costs little.
-const gcPercent = 25
 
 func newRunCommand() *cobra.Command {
 	var kube kubeFlags
@@ -40,9 +36,7 @@ func newRunCommand() *cobra.Command {
 			log.SetLogger(libraries)
 			klog.SetLogger(libraries)
 
-			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(gcPercent)
-			}
+			tuneCollector()
 			if o.PprofAddress == "0" {
 				runtime.MemProfileRate = 0
 			}

@@ -20,7 +20,8 @@ func BenchmarkSecurityGroupAttach(b *testing.B) {
 	g.createPods("pod", pods, g.withLineage)
 
 	var bare, daemon time.Duration
-	for round := 0; b.Loop(); round++ {
+	const rounds = 5
+	for round := range rounds {
 		name := fmt.Sprint("group-", round)
 		// The daemon is down for the bare loop, whose labels it would remove.
 		bare += g.untilLabelled(name, pods, func() { g.patchAll(pods, name, `""`) })
@@ -33,8 +34,8 @@ func BenchmarkSecurityGroupAttach(b *testing.B) {
 		require.NoError(b, running.Stop())
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(bare.Seconds()/float64(b.N), "bare-s")
-	b.ReportMetric(daemon.Seconds()/float64(b.N), "attach-s")
+	b.ReportMetric(bare.Seconds()/rounds, "bare-s")
+	b.ReportMetric(daemon.Seconds()/rounds, "attach-s")
 	b.ReportMetric(daemon.Seconds()/bare.Seconds(), "attach/bare")
 }
 

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// Most of a large heap is text, which the collector need not scan, so it may grow by only a
+// quarter between collections. A small one gets a fixed allowance, or it would be collected all the time.
+const (
+	minGCPercent = 25
+	minGCGrowth  = 8 << 20
+)
+
+func tuneCollector() {
+	if os.Getenv("GOGC") == "" {
+		followHeap(struct{}{})
+	}
+}
+
+// followHeap runs again after each collection.
+func followHeap(struct{}) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(max(minGCPercent, int(100*minGCGrowth/max(live[0].Value.Uint64(), minGCGrowth))))
+	runtime.AddCleanup(new(*int), followHeap, struct{}{})
+}
