@@ -24,13 +24,11 @@ func (s *site) startDaemon() error {
 
 // disturb causes the faults that hit every lane: each once, and then until the context ends.
 func (s *site) disturb(ctx context.Context, round int) error {
-	// Starting an API server costs as much as a hundred other faults.
-	restart := round%4 == 1
 	for first := true; first || ctx.Err() == nil; first = false {
 		pause(ctx, upTo(s.random, 3*time.Second))
 		s.tally.fault("expired watches", s.proxy.ExpireWatches() > 0)
 		pause(ctx, upTo(s.random, 4*time.Second))
-		if first && restart {
+		if first {
 			if err := s.RestartAPIServer(); err != nil {
 				return err
 			}
