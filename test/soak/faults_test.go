@@ -68,7 +68,14 @@ func removeCRD(ctx context.Context, l *lane) (bool, error) {
 	return true, errors.Join(
 		l.kubectl(ctx, l.crd(), "delete", "--ignore-not-found", "-f", "-"),
 		l.editAtRandom(ctx),
-		l.kubectl(ctx, l.crd(), "apply", "-f", "-"),
+		retry(ctx, func() error {
+			// A restart of the API server can end kubectl's wait before the CRD has gone.
+			going, err := l.site.Kubectl(l.crd(), "apply", "-f", "-", "-o", "jsonpath={.metadata.deletionTimestamp}")
+			if going != "" {
+				return errors.New("the CRD is still being deleted")
+			}
+			return err
+		}),
 	)
 }
 

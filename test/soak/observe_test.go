@@ -56,7 +56,8 @@ func (s *site) observe() (*observation, error) {
 	}
 	out, err := s.Kubectl("", "get", resources, "--all-namespaces", "-o", "json")
 	if err != nil {
-		return nil, err
+		crds, _ := s.Kubectl("", "get", "crds", "-o", "custom-columns=NAME:.metadata.name,GOING:.metadata.deletionTimestamp,HOLDS:.status.conditions[*].type")
+		return nil, fmt.Errorf("%w%s", err, crds)
 	}
 	var list struct{ Items []item }
 	if err := json.Unmarshal([]byte(out), &list); err != nil {
