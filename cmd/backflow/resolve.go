@@ -70,8 +70,10 @@ func (r resolver) check(objects []string) error {
 		return nil
 	case r.keep:
 		return errors.New("--keep goes with --deletions")
-	case r.take != string(v1alpha1.SideGit) && r.take != string(v1alpha1.SideCluster):
+	case r.take == "":
 		return errors.New("give --take git, --take cluster or --deletions")
+	case r.take != string(v1alpha1.SideGit) && r.take != string(v1alpha1.SideCluster):
+		return fmt.Errorf("--take: %q is not git or cluster", r.take)
 	case r.all == (len(objects) > 0):
 		return errors.New("name the objects, as in deployment/app/web, or give --all")
 	default:

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
@@ -37,7 +38,10 @@ func (k *kubeFlags) target(ctx context.Context, args []string) (client.Client, *
 		return nil, nil, fmt.Errorf("the namespace %s has no GitTarget; see backflow status -A", namespace)
 	case 1:
 		target := &v1alpha1.GitTarget{}
-		return c, target, c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: args[0]}, target)
+		if err = c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: args[0]}, target); apierrors.IsNotFound(err) {
+			err = fmt.Errorf("the namespace %s has no GitTarget %q; -n is the target's own namespace, which backflow status -A shows", namespace, args[0])
+		}
+		return c, target, err
 	default:
 		return nil, nil, fmt.Errorf("name one of the GitTargets in %s: %s", namespace, strings.Join(args, ", "))
 	}

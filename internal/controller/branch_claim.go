@@ -88,7 +88,7 @@ func (r *branchRun) claim(ctx context.Context, proven bool) error {
 }
 
 func conflictWith(holder claims.Claimant) error {
-	return status.Stalled(ReasonBranchConflict, "the GitBranch %s holds this branch; use that one, or delete it", holder.Name)
+	return status.Stalled(ReasonBranchConflict, "the GitBranch %s holds this branch; point your targets at it, or create this one again for another branch", holder.Name)
 }
 
 // olderUndecided keeps the speed of two first proofs from deciding who holds a branch.

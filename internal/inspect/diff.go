@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/terminal"
 )
@@ -58,14 +60,21 @@ func Diff(t *v1alpha1.GitTarget, p terminal.Painter) string {
 		}
 		more(len(section.notes), section.total)
 	}
-	switch {
+	switch ready := currentReady(t); {
 	case out.Len() > empty:
 	case s.PendingCount > 0:
 		line("%d changes are waiting to be pushed.", s.PendingCount)
 	case s.ProposedCount > 0:
 		line("%d changes await review. %s", s.ProposedCount, terminal.Printable(s.PullRequestURL))
+	case ready == nil:
+		line("Not compared: the daemon has not seen this version of the target.")
+	case ready.Status != metav1.ConditionTrue:
+		line("Not compared: %s: %s", ready.Reason, terminal.Printable(ready.Message))
 	default:
 		line("No differences.")
+	}
+	for _, message := range skippedResources(s.SyncStatus) {
+		line("%s", message)
 	}
 	return out.String()
 }

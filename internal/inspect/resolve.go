@@ -33,7 +33,7 @@ func Matches(conflicts []v1alpha1.Conflict, name string) ([]v1alpha1.Conflict, e
 	})
 	switch len(matched) {
 	case 0:
-		return nil, fmt.Errorf("the target lists no conflict in %s; see backflow diff", name)
+		return nil, fmt.Errorf("the target lists no conflict in %s; spell out the kind, as backflow diff shows it", name)
 	case 1:
 		return matched, nil
 	default:

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -71,12 +72,14 @@ func (o Objects) Tree(p terminal.Painter) string {
 		about := string(branch.Spec.Branch)
 		if remote := branch.Status.Remote; remote != nil {
 			about += "@" + short(remote.Commit)
+		} else if meta.IsStatusConditionTrue(branch.Status.Conditions, status.ConditionReady) {
+			about += " (not on the remote; the first commit creates it)"
 		}
 		add("GitBranch", &branch, about, "GitProvider", branch.Spec.GitProviderRef)
 	}
 	for _, target := range o.Targets {
 		n := add("GitTarget", &target, fmt.Sprintf("%s %s", target.Spec.Direction, target.Spec.Path), "GitBranch", target.Spec.GitBranchRef)
-		n.details = append([]string{counts(target.Status.SyncStatus)}, n.details...)
+		n.details = slices.Concat([]string{counts(target.Status.SyncStatus)}, n.details, skippedResources(target.Status.SyncStatus))
 	}
 	var out strings.Builder
 	for _, root := range roots {
@@ -87,9 +90,27 @@ func (o Objects) Tree(p terminal.Painter) string {
 
 func short(commit string) string { return commit[:min(len(commit), 7)] }
 
+// currentReady returns nil until the daemon has reported on the object's present spec.
+func currentReady(o status.Object) *metav1.Condition {
+	if ready := meta.FindStatusCondition(*o.StatusConditions(), status.ConditionReady); ready != nil && ready.ObservedGeneration == o.GetGeneration() {
+		return ready
+	}
+	return nil
+}
+
+// skippedResources says which whole resources are left out, as a misspelt one is.
+func skippedResources(s v1alpha1.SyncStatus) (messages []string) {
+	for _, n := range s.Skipped {
+		if n.Name == "" {
+			messages = append(messages, "Skipped: "+terminal.Printable(n.Message))
+		}
+	}
+	return messages
+}
+
 func (n *node) addReady(p terminal.Painter, o status.Object) {
-	switch ready := meta.FindStatusCondition(*o.StatusConditions(), status.ConditionReady); {
-	case ready == nil || ready.ObservedGeneration != o.GetGeneration():
+	switch ready := currentReady(o); {
+	case ready == nil:
 		n.line += p.Paint(terminal.Yellow, "not yet seen by the daemon")
 	case ready.Status == metav1.ConditionTrue:
 		n.line += p.Paint(terminal.Green, "Ready")

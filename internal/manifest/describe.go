@@ -31,12 +31,13 @@ func (s *Schema) Describe(from, to Object) (subject string, details []string) {
 	}
 	key := KeyOf(to)
 	fullFrom, fullTo := s.Complete(from), s.Complete(to)
-	var phrases, labels []string
+	var phrases, brief, labels []string
 	for _, change := range s.Diff(from, to) {
 		change = withDefaults(change, fullFrom, fullTo)
 		label, show := shortLabel(change.Path), !key.IsSecret() && !namesCredential(change.Path)
 		details = append(details, change.phrase(change.Path.String(), show))
 		phrases = append(phrases, change.phrase(label, show))
+		brief = append(brief, tagsOnly(change, label).phrase(label, show))
 		if !slices.Contains(labels, label) {
 			labels = append(labels, label)
 		}
@@ -45,7 +46,7 @@ func (s *Schema) Describe(from, to Object) (subject string, details []string) {
 	if len(labels) == 0 {
 		return head, nil
 	}
-	summaries := []string{strings.Join(phrases, ", "), strings.Join(labels, ", ")}
+	summaries := []string{strings.Join(phrases, ", "), strings.Join(brief, ", "), strings.Join(labels, ", ")}
 	for n := min(len(labels)-1, 3); n > 0; n-- {
 		summaries = append(summaries, fmt.Sprintf("%s and %d more", strings.Join(labels[:n], ", "), len(labels)-n))
 	}
@@ -64,6 +65,17 @@ func withDefaults(c Change, fullFrom, fullTo Object) Change {
 	}
 	if value, ok := Lookup(fullTo, c.Path); c.Removed && ok && !sameJSON(value, c.From) {
 		c.To, c.Removed = value, false
+	}
+	return c
+}
+
+// tagsOnly leaves out an image's repository if that stays the same.
+func tagsOnly(c Change, label string) Change {
+	from, _ := c.From.(string)
+	to, _ := c.To.(string)
+	repository := from[:strings.LastIndex(from, ":")+1]
+	if label == "image" && repository != "" && strings.HasPrefix(to, repository) && !strings.ContainsAny(from[len(repository):]+to[len(repository):], "/@") {
+		c.From, c.To = from[len(repository):], to[len(repository):]
 	}
 	return c
 }

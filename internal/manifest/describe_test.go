@@ -56,3 +56,11 @@ func TestDescribeHidesValues(t *testing.T) {
 		}
 	}
 }
+
+func TestALongImageIsDescribedByItsTags(t *testing.T) {
+	pod := func(tag string) Object {
+		return Object{"kind": "Widget", "metadata": Object{"name": "web"}, "image": "registry.example.com:5000/team/web:" + tag}
+	}
+	subject, _ := (*Schema)(nil).Describe(pod("1.0"), pod("1.1"))
+	assert.Equal(t, "Update Widget web: image 1.0 -> 1.1", subject)
+}

@@ -108,6 +108,11 @@ func (f *yamlFile) collect(node *yaml.Node, value any, place yamlPlace) {
 		f.fail(node.Line, "a bare list of objects is not a manifest: separate them with ---, or use kind: List")
 		return
 	}
+	if text, ok := value.(string); ok && strings.Contains(text, `"apiVersion"`) {
+		// To YAML, a line of JSON after a comment is only more of the comment's text.
+		f.fail(node.Line, "the object has text before it: JSON has no comments")
+		return
+	}
 	if len(place.items) == 0 && isForeignDocument(o) {
 		f.Foreign++
 		return

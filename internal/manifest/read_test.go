@@ -168,3 +168,10 @@ func BenchmarkParse(b *testing.B) {
 		Parse(data)
 	}
 }
+
+func TestJSONAfterACommentIsAFault(t *testing.T) {
+	for _, comment := range []string{"// note\n", "/* note */ "} {
+		file := Parse([]byte(comment + `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a"}}`))
+		assert.Equal(t, File{Faults: []Fault{{1, "the object has text before it: JSON has no comments"}}}, file)
+	}
+}

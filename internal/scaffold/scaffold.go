@@ -7,17 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"regexp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/git"
 )
-
-var resourceName = regexp.MustCompile(`^[a-z0-9-]+(\.[a-z0-9-]+)*$`)
 
 // Options are the arguments of backflow init.
 type Options struct {
@@ -54,7 +50,7 @@ func Write(ctx context.Context, o Options, out, notes io.Writer) error {
 		return err
 	}
 	_, err = fmt.Fprintf(notes, "%sThe target starts as a dry run. Read its plan, then let it write:\n\n"+
-		"  kubectl -n %[2]s get gittarget %[3]s -o yaml\n"+
+		"  backflow diff -n %[2]s %[3]s\n"+
 		"  kubectl -n %[2]s patch gittarget %[3]s --type=merge -p '{\"spec\":{\"dryRun\":false}}'\n", c.advice, o.Namespace, o.Name)
 	return err
 }
@@ -85,19 +81,4 @@ func (o Options) check() (git.URL, error) {
 		return address, fmt.Errorf("--direction: %q is not ClusterToGit, GitToCluster or Both", o.Direction)
 	}
 	return address, nil
-}
-
-func byGroup(resources []string) (map[string][]string, error) {
-	if len(resources) == 0 {
-		return nil, errors.New("--resources is empty")
-	}
-	groups := map[string][]string{}
-	for _, name := range resources {
-		if !resourceName.MatchString(name) {
-			return nil, fmt.Errorf("--resources: write %q as a lower-case plural with its group, like configmaps or deployments.apps", name)
-		}
-		resource, group, _ := strings.Cut(name, ".")
-		groups[group] = append(groups[group], resource)
-	}
-	return groups, nil
 }

@@ -96,6 +96,7 @@ func TestBadArgumentsPrintNothing(t *testing.T) {
 		"--name":                    func(o *Options) { o.Name = "" },
 		"--direction":               func(o *Options) { o.Direction = "both" },
 		"--resources: write":        func(o *Options) { o.Resources = []string{"Deployment"} },
+		`write "confgmaps"`:         func(o *Options) { o.Resources = []string{"confgmaps"} },
 		"--resources is empty":      func(o *Options) { o.Resources = nil },
 		"needs an SSH URL":          func(o *Options) { o.Identity = []byte("key") },
 		"is not an SSH private key": func(o *Options) { o.URL, o.Identity = url, []byte("ssh-ed25519 AAAA") },
@@ -109,4 +110,10 @@ func TestBadArgumentsPrintNothing(t *testing.T) {
 			assert.Empty(t, out.String())
 		})
 	}
+}
+
+func TestKnownResourcesNeedNoGroup(t *testing.T) {
+	groups, err := byGroup([]string{"configmaps", "deployments", "ingresses", "widgets.example.com"})
+	require.NoError(t, err)
+	assert.Equal(t, map[string][]string{"": {"configmaps"}, "apps": {"deployments"}, "networking.k8s.io": {"ingresses"}, "example.com": {"widgets"}}, groups)
 }

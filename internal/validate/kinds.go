@@ -111,7 +111,8 @@ func (k *kinds) checkSpelling(gvk schema.GroupVersionKind) field.ErrorList {
 		if known.Kind != gvk.Kind {
 			continue
 		}
-		near := strings.HasPrefix(known.Group, gvk.Group) || distance(known.Group, gvk.Group) <= 2
+		near := strings.HasPrefix(known.Group, gvk.Group) || distance(known.Group, gvk.Group) <= 2 ||
+			k.own[known] != nil && strings.Contains(gvk.Group, "backflow.")
 		if sameKind == nil && (mistaken || near) {
 			sameKind = &k.served[i]
 		}

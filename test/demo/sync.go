@@ -56,5 +56,9 @@ func twoWay(s *stage) {
 	s.untilOutput("nginx:1.29", columns...)
 	s.kubectl(columns...)
 	s.git("log", "--format=%h %an: %s", "main")
+	s.until("the status to follow", func() bool {
+		out, _ := s.Kubectl("", "get", "gitbranches", "-A", "-o", "jsonpath={..remote.commit}")
+		return out == s.repo.Tip("main")
+	})
 	s.backflow("status", "-A")
 }

@@ -28,6 +28,7 @@ func TestInitLeadsFromADryRunToASync(t *testing.T) {
 	plan := w.kubectl("", "-n", w.ns, "get", "gittarget/git-sync", "-o", "jsonpath={.status.plan[*].name}")
 	assert.Contains(t, plan, "app")
 	assert.Contains(t, plan, "from-git")
+	assert.NotContains(t, plan, "git-sync", "its own ServiceAccount is left out")
 	assert.Equal(t, tip, w.repo.Tip("main"))
 
 	w.kubectl("", "-n", w.ns, "patch", "gittarget/git-sync", "--type=merge", "-p", `{"spec":{"dryRun":false}}`)
