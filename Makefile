@@ -38,7 +38,7 @@ soak: servers ## Edit both sides under FAULTS faults drawn from SEED, and check 
 fuzz: ## Run each fuzz target for FUZZTIME.
 	@git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's/:func / /' | while read -r file target; do \
 		echo "$$file $$target"; \
-		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $(TEST_FLAGS) || exit; \
+		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x $(TEST_FLAGS) || exit; \
 	done
 
 BENCH ?= .

@@ -272,7 +272,7 @@ func FuzzEdit(f *testing.F) {
 
 // FuzzParse checks that a lone document means to Parse what it means to kubectl.
 func FuzzParse(f *testing.F) {
-	for _, text := range []string{"a: 0644\nb: [on, 1e3, ~]", "a: &a {b: 1}\nc: {<<: *a}", "a: >\n b\n\n c\n", "a: !!float 1"} {
+	for _, text := range []string{"a: 0644\nb: [on, 1e3, ~]", "a: &a {b: 1}\nc: {<<: *a}", "a: >\n b\n\n c\n", "a: !!float 1", "a: !\n-", "a:\n !", "a:\n! b: 1", "a: !\n  b:\nc: ! {d: }", "a:\n  ! 1: ! 2"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -83,9 +84,13 @@ func (l *editLocator) locate(node *yaml.Node) *editNode {
 	return n
 }
 
-// tagFollows looks on this line only: a tag on the next may be the next key's.
+// loneTag is a tag that no key follows on its line.
+var loneTag = regexp.MustCompile(`^!\S*([ \t]+&[\w-]+)?[ \t]*($|[\r\n#,\]}])`)
+
+// tagFollows reports whether an empty node has a tag. One on a later line may be the next key's.
 func (l *editLocator) tagFollows() bool {
-	return strings.HasPrefix(strings.TrimLeft(l.text[l.pos:], " \t"), "!")
+	next := l.text[skipYAMLTrivia(l.text, l.pos):]
+	return strings.HasPrefix(strings.TrimLeft(l.text[l.pos:], " \t"), "!") || strings.HasPrefix(next, "!") && loneTag.MatchString(next)
 }
 
 func (l *editLocator) properties(node *yaml.Node, empty bool) {
@@ -98,8 +103,28 @@ func (l *editLocator) properties(node *yaml.Node, empty bool) {
 			l.pos++
 		}
 	}
+	if node.Style&yaml.TaggedStyle == 0 && (node.Kind == yaml.SequenceNode || node.Kind == yaml.MappingNode) {
+		l.bareCollectionTag(node, node.Anchor != "" && !anchored)
+	}
 	if node.Anchor != "" && !anchored {
 		l.take("&" + node.Anchor)
+	}
+}
+
+// bareCollectionTag passes a "!", which the library drops, unless it is the first key's.
+func (l *editLocator) bareCollectionTag(node *yaml.Node, anchorFollows bool) {
+	at := skipYAMLTrivia(l.text, l.pos)
+	if !strings.HasPrefix(l.text[at:], "!") {
+		return
+	}
+	end := at + strings.IndexAny(l.text[at:]+" ", " \t\r\n")
+	if tag := l.text[at:end]; tag != "!" && tag != "!<!>" {
+		return
+	}
+	next := skipYAMLTrivia(l.text, end)
+	braced := node.Style&yaml.FlowStyle != 0 && strings.HasPrefix(l.text[next:], "{")
+	if node.Kind == yaml.SequenceNode || anchorFollows || braced || strings.ContainsAny(l.text[end:next], "\r\n") {
+		l.pos = end
 	}
 }
 
