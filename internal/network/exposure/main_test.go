@@ -3,6 +3,7 @@ package exposure
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"net/http"
 	"os"
@@ -32,6 +33,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	// Each of the fuzzer's workers would start an API server, and leave it behind.
+	if flag.Parse(); flag.Lookup("test.fuzz").Value.String() != "" {
+		m.Run()
+		return
+	}
 	if err := run(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
