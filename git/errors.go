@@ -15,6 +15,8 @@ var (
 	ErrStale = errors.New("the branch has moved")
 	// ErrTooLarge means that a file or a fetch is past its limit.
 	ErrTooLarge = errors.New("too large")
+	// ErrStoreFull means that the Quota is used up, which may pass.
+	ErrStoreFull = errors.New("the object store is full")
 	// ErrNotWritable means that a path is invalid, or that something is in its way.
 	ErrNotWritable = errors.New("not writable")
 )

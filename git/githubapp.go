@@ -90,7 +90,7 @@ func (a *gitHubApp) token(ctx context.Context) (string, error) {
 		return "", ctx.Err()
 	}
 	if time.Until(a.expires) < tokenMargin || time.Since(a.issued) > tokenReuse {
-		if err := a.renew(ctx); err != nil {
+		if err := a.renew(ctx); err != nil && time.Until(a.expires) < tokenMargin {
 			return "", fmt.Errorf("getting a token for the GitHub App: %w", err)
 		}
 	}

@@ -16,14 +16,15 @@ const (
 // not need. Any other snapshot or commit may be gone afterwards. Nil snapshots are ignored.
 func (s *Store) Keep(live ...*Snapshot) {
 	s.trees.age()
-	if s.spool.size() > 2*s.sweptSize+sweepBytes || len(s.objects) > 2*s.sweptObjects+sweepObjects {
+	cramped := s.spool.quota.refusedSince(&s.refusalsSeen)
+	if cramped || s.spool.size() > 2*s.sweptSize+sweepBytes || len(s.objects) > 2*s.sweptObjects+sweepObjects {
 		// A sweep that fails has forgotten nothing that is live, and a later one tries again.
-		_ = s.sweep(live)
+		_ = s.sweep(live, cramped)
 		s.sweptSize, s.sweptObjects = s.spool.size(), len(s.objects)
 	}
 }
 
-func (s *Store) sweep(live []*Snapshot) error {
+func (s *Store) sweep(live []*Snapshot, cramped bool) error {
 	commits, roots := map[Hash]*node{}, []Hash{emptyTree}
 	// An unpushed commit is packed as its difference from its parent.
 	keepCommit := func(hash Hash) {
@@ -46,7 +47,7 @@ func (s *Store) sweep(live []*Snapshot) error {
 		return err
 	}
 	s.objects, s.commits, s.trees = objects, commits, treeCache{}
-	if size > s.spool.size()/2 {
+	if garbage := s.spool.size() - size; garbage < size && (!cramped || garbage < size/8) {
 		return nil
 	}
 	return s.compact()
@@ -84,7 +85,8 @@ func (s *Store) reachable(pending []Hash) (objects map[Hash]object, size int64, 
 
 // compact moves the objects to a new spool.
 func (s *Store) compact() error {
-	fresh, err := newSpool(s.spool.quota)
+	// The copy is charged only once it has replaced the larger original, or a full quota could never be freed.
+	fresh, err := newSpool(nil)
 	if err != nil {
 		return err
 	}
@@ -99,5 +101,7 @@ func (s *Store) compact() error {
 	}
 	old := s.spool
 	s.spool, s.objects = fresh, moved
+	fresh.quota, old.quota = old.quota, nil
+	fresh.quota.charge(fresh.flushed - old.flushed)
 	return old.close()
 }

@@ -54,7 +54,7 @@ func TestStoreAgreesWithGit(t *testing.T) {
 					tip, model = other, maps.Clone(models[other])
 				case 2:
 					f.git("repack", "-Adq", "--write-bitmap-index")
-					require.NoError(t, f.store.sweep([]*Snapshot{seen}))
+					require.NoError(t, f.store.sweep([]*Snapshot{seen}, false))
 				case 3, 4:
 					old := f.fetch()
 					write, remove := randomChanges(random, model)

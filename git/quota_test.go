@@ -18,12 +18,14 @@ func TestStoresShareTheirQuota(t *testing.T) {
 	_, err = first.put(plumbing.BlobObject, file)
 	require.NoError(t, err)
 	_, err = second.put(plumbing.BlobObject, file)
-	require.ErrorIs(t, err, ErrTooLarge)
+	require.ErrorIs(t, err, ErrStoreFull)
+	require.NotErrorIs(t, err, ErrTooLarge, "which would pass for a history that is out of reach")
 
-	require.NoError(t, first.Close())
+	// The first store's file is garbage, though far too little to be swept without the refusal.
+	first.Keep()
 	_, err = second.put(plumbing.BlobObject, file)
 	require.NoError(t, err)
-	second.spool.truncate(0)
-	require.Zero(t, quota.used.Load())
+	require.NoError(t, first.Close())
 	require.NoError(t, second.Close())
+	require.Zero(t, quota.used.Load())
 }

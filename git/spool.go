@@ -46,11 +46,11 @@ func (s *spool) Write(p []byte) (int, error) {
 
 func (s *spool) writeOut(p []byte) error {
 	end := s.flushed + int64(len(p))
-	if err := s.quota.resize(s.flushed, end); err != nil {
+	if err := s.quota.reserve(int64(len(p))); err != nil {
 		return err
 	}
 	if _, err := s.file.WriteAt(p, s.flushed); err != nil {
-		_ = s.quota.resize(end, s.flushed)
+		s.quota.charge(s.flushed - end)
 		return fmt.Errorf("writing to the object store: %w", err)
 	}
 	s.flushed = end
@@ -75,7 +75,7 @@ func (s *spool) truncate(size int64) {
 		s.pending = s.pending[:size-s.flushed]
 		return
 	}
-	_ = s.quota.resize(s.flushed, size)
+	s.quota.charge(size - s.flushed)
 	s.flushed, s.pending = size, s.pending[:0]
 	_ = s.file.Truncate(size) // Only to free space: later writes overwrite it anyway.
 }

@@ -27,6 +27,7 @@ type Store struct {
 
 	sweptSize    int64
 	sweptObjects int
+	refusalsSeen int64
 }
 
 // object is the place of an object's uncompressed content in the spool.

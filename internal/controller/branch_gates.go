@@ -138,7 +138,8 @@ func (r *branchRun) prove(provider *v1alpha1.GitProvider, a access) verdict {
 	doubted := false
 	if w := r.workers.get(r.name); w != nil {
 		err := w.State().Err
-		doubted = err != nil && !isRejection(err) && !isProposalError(err) && !errors.Is(err, git.ErrStale) && !errors.Is(err, git.ErrTooLarge)
+		doubted = err != nil && !isRejection(err) && !isProposalError(err) && !errors.Is(err, git.ErrStale) &&
+			!errors.Is(err, git.ErrTooLarge) && !errors.Is(err, git.ErrStoreFull)
 	}
 	g, name := r.Git, client.ObjectKeyFromObject(provider)
 	v := p.check(attempt, doubted, func() { g.wakeBranch.wake(g.branchesOf(context.Background(), name)...) })

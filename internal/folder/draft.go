@@ -60,7 +60,7 @@ func (d *Draft) add(key manifest.Key, resource string, file []byte) (string, err
 		if len(d.folder.files[name].faults) > 0 {
 			return name, fmt.Errorf("%s cannot be read, and may be this object's file", name)
 		}
-		if _, taken := d.folder.files[name]; !taken && d.added[name].IsZero() {
+		if _, taken := d.folder.files[name]; !taken && d.added[name].IsZero() && d.files[name] == nil {
 			return name, d.stash(name, file)
 		}
 		name = fmt.Sprintf("%s_%d.yaml", strings.TrimSuffix(usual, ".yaml"), n)
@@ -115,11 +115,13 @@ func (d *Draft) stash(path string, data []byte) error {
 	if err := checkSize(path, data); err != nil {
 		return err
 	}
-	blob, err := d.folder.snapshot.Stash(data)
-	if err == nil {
+	if blob, err := d.folder.snapshot.Stash(data); err == nil {
 		d.added[path] = blob
+	} else {
+		// A full disk is no fault of the object's. The commit runs into it too, and is retried.
+		d.files[path] = data
 	}
-	return err
+	return nil
 }
 
 func checkSize(path string, data []byte) error {

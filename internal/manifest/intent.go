@@ -86,6 +86,10 @@ func maintainedFields(key Key, live Object, managers fieldManagers) []Path {
 			paths = append(paths, ownedLeaves(nil, m.fields)...)
 		}
 	}
+	// A document may have this label of its own, as the output of helm template does.
+	if ManagedBy(live) == Helm {
+		paths = append(paths, fieldPath("metadata", "labels", "app.kubernetes.io/managed-by"))
+	}
 	// Losing this annotation in an apply would restart the pods again.
 	if mapAt(live, "spec", "template", "metadata", "annotations")[restartedAtAnnotation] != nil {
 		paths = append(paths, fieldPath("spec", "template", "metadata", "annotations", restartedAtAnnotation))

@@ -155,3 +155,8 @@ func BenchmarkIntent(b *testing.B) {
 		schema.Intent(live)
 	}
 }
+
+func TestHelmsLabelIsMaskedOnWhatHelmInstalled(t *testing.T) {
+	_, maintained := (*Schema)(nil).Intent(Object{"metadata": Object{"annotations": Object{"meta.helm.sh/release-name": "a"}}})
+	assert.Equal(t, []Path{fieldPath("metadata", "labels", "app.kubernetes.io/managed-by")}, maintained)
+}

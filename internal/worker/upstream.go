@@ -16,7 +16,8 @@ const (
 	// maxRetryAfter bounds how long a remote can ask to be left alone.
 	maxRetryAfter = 10 * time.Minute
 	// tooLargePause keeps a fetch that is past its limit from being downloaded over and over.
-	tooLargePause = 5 * time.Minute
+	tooLargePause  = 5 * time.Minute
+	storeFullPause = time.Minute
 	// A base further back than this is treated like one on a rewritten branch.
 	historyLimit = 20000
 )
@@ -41,6 +42,8 @@ func (b *backoff) failWith(err error) {
 		pause = min(refusal.RetryAfter, maxRetryAfter)
 	} else if errors.Is(err, git.ErrTooLarge) {
 		pause = tooLargePause
+	} else if errors.Is(err, git.ErrStoreFull) {
+		pause = storeFullPause
 	}
 	if pause > b.delay {
 		b.until = time.Now().Add(pause)
