@@ -26,7 +26,7 @@ linters:
         small-binary:
           files: ["!${base-path}/test/**", "!$test"]
           deny:
-            - {pkg: text/template, desc: it keeps the linker from dropping unused methods and so adds 30 MiB of resident memory}
+            - {pkg: text/template, desc: it keeps the linker from dropping unused methods and so adds 25 MiB of resident memory}
             - {pkg: html/template, desc: it uses text/template}
         go-git-stays-in-git:
           files: ["!${base-path}/git/**"]

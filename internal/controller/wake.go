@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -110,10 +111,11 @@ type undecided string
 func (u undecided) Error() string { return string(u) }
 
 // report leaves the status of an earlier process standing while the outcome is
-// undecided, so that a restart writes nothing.
+// undecided, so that a restart writes nothing. One that is undecided too follows what is awaited.
 func (g *Git) report(ctx context.Context, before, obj status.Object, observed int64, ready string, outcome error) (reconcile.Result, error) {
 	if waiting := undecided(""); errors.As(outcome, &waiting) {
-		if observed == obj.GetGeneration() {
+		was := meta.FindStatusCondition(*before.StatusConditions(), status.ConditionReady)
+		if observed == obj.GetGeneration() && (was == nil || was.Reason != ReasonProgressing) {
 			return reconcile.Result{}, nil
 		}
 		outcome = status.Waiting(ReasonProgressing, "%s", waiting)
