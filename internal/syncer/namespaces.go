@@ -28,7 +28,10 @@ func (t *Target) housed(ctx context.Context, w *work) bool {
 		return true
 	}
 	uid, err := t.cluster.NamespaceUID(ctx, name)
-	if err != nil {
+	if err != nil && w.Live != nil {
+		// Only an absence needs the answer, and asks again.
+		return true
+	} else if err != nil {
 		t.fail(w, view.ReasonWatchFailed, fmt.Errorf("checking its namespace: %w", err))
 		return false
 	}

@@ -154,7 +154,7 @@ func (l *loop) cycle(ctx context.Context) {
 	}
 	for races := 0; ctx.Err() == nil; races++ {
 		l.fetchIfDue(ctx)
-		if l.head == nil || l.superseded() {
+		if l.head == nil || ctx.Err() != nil || l.superseded() {
 			return
 		}
 		l.prepareRequests(ctx)

@@ -63,7 +63,7 @@ func (u *upstream) fetchProposal(ctx context.Context) error {
 func (l *loop) reviewCycle(ctx context.Context) {
 	r := &l.review
 	for races := 0; ctx.Err() == nil && races <= maxRaces; races++ {
-		if l.fetchIfDue(ctx); l.head == nil {
+		if l.fetchIfDue(ctx); l.head == nil || ctx.Err() != nil {
 			return
 		}
 		if (!r.known || r.stale && l.watchesRequests()) && l.lookUp(ctx, false) {
