@@ -102,13 +102,14 @@ func TestFaultsFailAndThenPass(t *testing.T) {
 	overNetwork(t, func(t *testing.T, f *fixture) {
 		for fault, want := range map[gitserver.Fault]string{
 			gitserver.FaultDown: "down for maintenance", gitserver.FaultRateLimit: "slow down",
-			gitserver.FaultHang: "no answer for 100ms", gitserver.FaultResetMidPack: "",
+			gitserver.FaultHang: "no answer for 1s", gitserver.FaultResetMidPack: "",
 		} {
 			old := f.fetch()
 			theirs := f.person("Theirs", files{"theirs": fmt.Sprint(fault)})
 			f.repo.SetFault(fault)
 			if fault == gitserver.FaultHang {
-				f.remote.stall = 100 * time.Millisecond
+				// Far longer than a handshake: a push that is given up on its way would land once the fault is lifted.
+				f.remote.stall = time.Second
 			}
 			_, _, err := f.store.FetchBranch(t.Context(), f.remote, mainBranch)
 			require.ErrorContains(t, err, want)

@@ -18,7 +18,9 @@ import (
 const (
 	// The kernel refuses the daemon any more writable memory than this, which ends it.
 	memoryCapKiB = 512 << 10
-	timeCap      = time.Minute
+	// With cgo, each thread's whole stack counts as such memory: 8 MiB by default, and more cores mean more threads.
+	threadStackKiB = 512
+	timeCap        = time.Minute
 )
 
 var stack *bed.Stack
@@ -38,7 +40,7 @@ func TestMain(m *testing.M) {
 }
 
 func runCapped() error {
-	script := fmt.Sprintf("#!/bin/sh\nulimit -d %d && exec \"$(dirname \"$0\")/%s\" \"$@\"\n", memoryCapKiB, filepath.Base(stack.Binary))
+	script := fmt.Sprintf("#!/bin/sh\nulimit -d %d && ulimit -s %d && exec \"$(dirname \"$0\")/%s\" \"$@\"\n", memoryCapKiB, threadStackKiB, filepath.Base(stack.Binary))
 	stack.Binary += "-capped"
 	if err := os.WriteFile(stack.Binary, []byte(script), 0o700); err != nil { //nolint:gosec // A script is a program.
 		return err

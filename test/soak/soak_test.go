@@ -29,7 +29,8 @@ var (
 )
 
 const (
-	patience = 90 * time.Second
+	// After an outage of the API server, client-go alone may wait a minute before it lists again.
+	patience = 3 * time.Minute
 	// The most faults that a branch gets between two checks.
 	faultsPerRound = 20
 	// Longer than the daemon takes to store a changed base.

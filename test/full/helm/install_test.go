@@ -58,6 +58,15 @@ func (s site) can(args ...string) bool {
 	return strings.HasPrefix(out, "yes")
 }
 
+// comesToAllow waits, as the authorizer learns of a role only after it is stored.
+func (s site) comesToAllow(args ...string) {
+	s.Helper()
+	require.EventuallyWithT(s, func(c *assert.CollectT) {
+		out, _ := s.Kubectl("", append([]string{"auth", "can-i"}, args...)...)
+		assert.Equal(c, "yes\n", out)
+	}, 90*time.Second, 100*time.Millisecond)
+}
+
 func TestFromNothingToAMirrorAndBack(t *testing.T) {
 	s := newSite(t)
 	binary := s.ok(bed.Build(t.TempDir()))
@@ -80,7 +89,7 @@ func TestFromNothingToAMirrorAndBack(t *testing.T) {
 	require.NoError(t, s.Client.Get(t.Context(), client.ObjectKey{Namespace: bed.DaemonNamespace, Name: "backflow"}, &deployment))
 	// Pod Security admission judges pods, and nothing here makes them.
 	s.create(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: bed.DaemonNamespace, Name: "backflow"}, Spec: deployment.Spec.Template.Spec}, client.DryRunAll)
-	assert.True(t, s.can("update", "secrets", "-n", bed.DaemonNamespace, daemonUser))
+	s.comesToAllow("update", "secrets", "-n", bed.DaemonNamespace, daemonUser)
 	assert.False(t, s.can("update", "secrets", "-n", "default", daemonUser))
 	assert.False(t, s.can("list", "configmaps", "-n", "default", daemonUser))
 	assert.False(t, s.can("patch", "configmaps", "-n", "default", daemonUser+"-live"))
@@ -99,7 +108,7 @@ func TestFromNothingToAMirrorAndBack(t *testing.T) {
 	s.authorsAreNoted(repo)
 	s.examplesWork()
 	s.ok(s.Helm("upgrade", "backflow", bed.Chart(), "--reuse-values", "--set", "git.direction=Both"))
-	assert.True(t, s.can("patch", "configmaps", "-n", "default", daemonUser+"-live"))
+	s.comesToAllow("patch", "configmaps", "-n", "default", daemonUser+"-live")
 	assert.Equal(t, "true", s.kubectl("-n", bed.DaemonNamespace, "get", "gitbranch/main", "-o", "jsonpath={.status.holder}"))
 
 	// The steps of docs/install.md. kubectl waits for finalizers, so one that is stuck fails the test.
@@ -129,6 +138,11 @@ func (s site) authorsAreNoted(repo *gitserver.Repo) {
 		require.NoError(c, err)
 		assert.Contains(c, authors, "ada")
 	}, 90*time.Second, time.Second)
+	// The last edit is still on its way, and its commit must not pass for the uninstall's.
+	require.EventuallyWithT(s, func(c *assert.CollectT) {
+		file, _ := repo.File("main", "live/default/configmaps/app.yaml")
+		assert.Contains(c, file, fmt.Sprintf(`edit: "%d"`, edits))
+	}, 90*time.Second, 100*time.Millisecond)
 }
 
 // examplesWork applies examples/. Its providers have no Secret, so nothing calls their hosts.
@@ -151,7 +165,7 @@ func (s site) examplesWork() {
 func TestThePlainManifestInstalls(t *testing.T) {
 	s := newSite(t)
 	s.kubectl("apply", "--server-side", "-f", filepath.Join(bed.Root(), "install.yaml"))
-	assert.True(t, s.can("list", "gittargets.backflow.dev", "-A", daemonUser))
+	s.comesToAllow("list", "gittargets.backflow.dev", "-A", daemonUser)
 }
 
 func TestTheDemoNeedsNoMoreThanTheChartGrants(t *testing.T) {

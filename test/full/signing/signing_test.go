@@ -88,6 +88,8 @@ func TestGitVerifiesTheDaemonsCommits(t *testing.T) {
 		_, _ = stack.Kubectl("", "-n", "default", "label", "--overwrite", "configmap", "web", fmt.Sprint("at=", time.Now().UnixNano()))
 		return verify(trustSecond) == nil
 	}, 90*time.Second, 100*time.Millisecond, "a new key needs no restart")
+	// fsck takes the objects of a push that lands meanwhile for missing.
+	require.NoError(t, stack.Daemon.Stop())
 	_, err = repo.Git("fsck", "--strict")
 	assert.NoError(t, err)
 }
