@@ -164,7 +164,7 @@ func (r *branchRun) work(ctx context.Context, provider *v1alpha1.GitProvider, a 
 	config := worker.Config{
 		Remote: a.credential.remote, Style: a.style, ReadOnly: spec.ReadOnly,
 		Window: orDefault(spec.CommitWindow, time.Second), Interval: orDefault(spec.Interval, time.Minute),
-		NoDefaultParent: spec.ReadOnly || r.branch.Status.Remote != nil && r.isApplied(ctx),
+		Applied: r.isApplied(ctx), Existed: r.branch.Status.Remote != nil,
 	}
 	var err error
 	if config.Branch, err = git.ParseBranch(string(spec.Branch)); err == nil && spec.ParentBranch != "" {
@@ -191,8 +191,6 @@ func (r *branchRun) work(ctx context.Context, provider *v1alpha1.GitProvider, a 
 	return w, nil
 }
 
-// isApplied reports whether a target applies the branch. If such a branch is deleted,
-// or a reader's is misspelt, the default branch must not be applied in its place.
 func (r *branchRun) isApplied(ctx context.Context) bool {
 	return slices.ContainsFunc(r.targetsOf(ctx, r.name), func(t *v1alpha1.GitTarget) bool { return t.Spec.Direction != v1alpha1.ClusterToGit })
 }

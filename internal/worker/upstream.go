@@ -65,6 +65,8 @@ type upstream struct {
 	outdated bool
 	pollAt   time.Time
 
+	// existed is set from when the branch is seen until a parent stands in for it.
+	existed                   bool
 	parentMissing, recovering bool
 	review                    review
 
@@ -75,7 +77,12 @@ type upstream struct {
 }
 
 func (u *upstream) configure(config Config, noticed bool) {
-	if config.Remote != u.config.Remote || config.Parent != u.config.Parent || config.NoDefaultParent != u.config.NoDefaultParent || config.Interval != u.config.Interval {
+	if u.head == nil {
+		u.existed = u.existed || config.Existed
+	}
+	// The parent matters only while the branch is missing.
+	reparented := u.tip.IsZero() && (config.Parent != u.config.Parent || u.existed && config.Applied != u.config.Applied)
+	if reparented || config.Remote != u.config.Remote || config.Interval != u.config.Interval {
 		u.outdated, u.retry = true, backoff{}
 	}
 	if config.Forge != u.config.Forge {
@@ -135,7 +142,7 @@ func (u *upstream) fetch(ctx context.Context) error {
 	}
 	u.recovering = head != nil && (u.recovering || u.parentMissing)
 	if u.tip, u.parentMissing = tip, head == nil; head != nil {
-		u.head = head
+		u.head, u.existed = head, exists
 	}
 	return nil
 }
@@ -151,7 +158,9 @@ func (u *upstream) fetchParent(ctx context.Context) (*git.Snapshot, error) {
 		parent = refs.Head
 	}
 	commit, exists := refs.Tips[parent]
-	if len(refs.Tips) > 0 && (named && !exists || !named && u.config.NoDefaultParent) {
+	// The default branch must not be applied in place of one that was deleted, or that a reader misspelt.
+	noDefault := u.config.ReadOnly || u.config.Applied && u.existed
+	if len(refs.Tips) > 0 && (named && !exists || !named && noDefault) {
 		return nil, nil
 	}
 	return u.store.Fetch(ctx, u.config.Remote, commit)
@@ -169,7 +178,7 @@ func (u *upstream) send(ctx context.Context, tip *git.Snapshot) error {
 		u.outdated = true
 		return err
 	}
-	u.head, u.tip = tip, tip.Commit()
+	u.head, u.tip, u.existed = tip, tip.Commit(), true
 	u.err, u.pushFailed, u.retry = nil, false, backoff{}
 	return nil
 }

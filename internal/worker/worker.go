@@ -26,8 +26,8 @@ type Config struct {
 	Branch git.Branch
 	// Parent is zero for the remote's default branch.
 	Parent git.Branch
-	// NoDefaultParent keeps the default branch from standing in for a missing one.
-	NoDefaultParent  bool
+	// Applied says that a target applies the branch, and Existed that status has shown it on the remote.
+	Applied, Existed bool
 	Window, Interval time.Duration
 	ReadOnly         bool
 	Style            syncer.Style

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/test/gitserver"
 )
 
 // sendNotice signs a push notice as GitHub does, and returns the answer's status and text.
@@ -69,6 +70,18 @@ func TestOnlyAnAuthenticNoticeCausesAFetch(t *testing.T) {
 	w.eventually(func(c *assert.CollectT) { assert.Equal(c, refusal, w.sendNotice(w.provider.Name, "first")) })
 	assert.Contains(t, w.sendNotice(w.provider.Name, "second"), "200")
 	assert.Equal(t, before.PushAdvertisements, w.repo.Counts().PushAdvertisements, "a new token needs no new proof")
+}
+
+func TestAStartCostsOneProofAndOneFetch(t *testing.T) {
+	t.Parallel()
+	w, _ := noticeWorld(t)
+	w.reason(w.branch, "Succeeded")
+	w.patch(w.branch, `{"spec":{"parentBranch":"unused"}}`)
+	w.reason(w.branch, "Succeeded")
+	// The worker takes up the branch's change no later than this one.
+	w.patch(w.target, `{"spec":{"prune":false}}`)
+	w.reason(w.target, "Succeeded")
+	assert.Equal(t, gitserver.Counts{All: 3, PushAdvertisements: 1, Fetches: 1}, w.repo.Counts())
 }
 
 func TestBurstOfNoticesIsCoalescedAndItsLastOneCounts(t *testing.T) {
