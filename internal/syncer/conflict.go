@@ -55,7 +55,7 @@ func (t *Target) giveUpArchive(w *work) {
 		return
 	}
 	t.env.Announce(t.Config, ReasonReverted, "Git wins a conflict, and history cannot hold the cluster's version: "+t.findings[w.Key].note.Message)
-	t.unarchived[w.Key], t.dirty[w.Key] = conflictID(w), true
+	t.yielding[w.Key], t.dirty[w.Key] = conflictID(w), true
 	t.env.Wake()
 }
 

@@ -140,8 +140,8 @@ func (t *Target) decide(ctx context.Context, w *work) {
 		}
 	}
 	if w.Archive == "" {
-		delete(t.unarchived, w.Key)
-	} else if t.unarchived[w.Key] == conflictID(w) {
+		delete(t.yielding, w.Key)
+	} else if t.yielding[w.Key] == conflictID(w) {
 		w.yield()
 	}
 	if t.proposals != nil {

@@ -126,7 +126,7 @@ func (t *Target) Proposed() {
 	p := t.proposals
 	for key, w := range t.pending {
 		if w.Archive != "" {
-			p.archived[key], t.dirty[key] = conflictID(w), true
+			t.yielding[key], t.dirty[key] = conflictID(w), true
 			continue
 		}
 		if p.sent[key], p.awaiting[key] = true, w; w.removesFile() {

@@ -36,8 +36,6 @@ type proposals struct {
 	sent map[manifest.Key]bool
 	// awaiting holds the commits that are on the proposal branch as they should be.
 	awaiting map[manifest.Key]*work
-	// archived holds the conflicts whose losing version is in that branch's history.
-	archived map[manifest.Key]string
 	// outdated is set when that branch may hold something that is no longer proposed.
 	outdated bool
 	unsaved  bool
@@ -52,7 +50,7 @@ type proposals struct {
 func newProposals(review Review) *proposals {
 	return &proposals{
 		Review: review, outdated: true, offered: map[manifest.Key]*base.Proposed{},
-		sent: map[manifest.Key]bool{}, awaiting: map[manifest.Key]*work{}, archived: map[manifest.Key]string{},
+		sent: map[manifest.Key]bool{}, awaiting: map[manifest.Key]*work{},
 	}
 }
 
@@ -158,14 +156,7 @@ func (t *Target) adopt(w *work) {
 
 // reconsider changes a decision to commit, as a proposal may wait for days or be turned down.
 func (t *Target) reconsider(w *work) {
-	if w.Action != plan.Commit {
-		return
-	}
-	if w.Archive != "" {
-		// Git wins once the cluster's version is in the proposal's history.
-		if t.proposals.archived[w.Key] == conflictID(w) {
-			w.yield()
-		}
+	if w.Action != plan.Commit || w.Archive != "" {
 		return
 	}
 	switch step, ok := w.in.Ahead(plan.PreferCluster); {
@@ -251,11 +242,9 @@ func (t *Target) awaits(w *work, decided bool) bool {
 	}
 	delete(p.sent, w.Key)
 	p.outdated = p.outdated || was != nil && w.Action != plan.Commit
-	if decided && w.Action == plan.Nothing || w.Standing == view.Outside {
-		delete(p.archived, w.Key)
-		if o != nil && p.Known && o.Round != p.Round {
-			p.forget(w.Key)
-		}
+	settled := decided && w.Action == plan.Nothing || w.Standing == view.Outside
+	if settled && o != nil && p.Known && o.Round != p.Round {
+		p.forget(w.Key)
 	}
 	return false
 }

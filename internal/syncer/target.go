@@ -115,8 +115,9 @@ type Target struct {
 	deletions    deletions
 	resolution   v1alpha1.Resolution
 	proposals    *proposals
-	// unarchived holds the conflicts that Git wins though the cluster's version cannot be committed.
-	unarchived map[manifest.Key]string
+	// yielding holds the conflicts that Git wins with no further commit: the cluster's
+	// version is in the proposal branch's history, or no file could hold it.
+	yielding map[manifest.Key]string
 	// recipients are the sets of age recipients that the target has encrypted to.
 	recipients []string
 	// ciphertexts holds the files of the Secrets that are yet to reach the branch.
@@ -171,7 +172,7 @@ func (t *Target) reset() {
 	t.findings, t.presence = map[manifest.Key]finding{}, map[manifest.Key]presence{}
 	t.pending, t.holds = map[manifest.Key]*work{}, map[manifest.Key]time.Time{}
 	t.deletions.approved, t.deletions.done = map[manifest.Key]bool{}, map[manifest.Key]types.UID{}
-	t.deletions.inUse, t.unarchived = map[manifest.Key]bool{}, map[manifest.Key]string{}
+	t.deletions.inUse, t.yielding = map[manifest.Key]bool{}, map[manifest.Key]string{}
 	t.everything, t.examined = true, false
 }
 
