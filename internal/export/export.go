@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -93,6 +94,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) (Report, err
 	if e.client, err = dynamic.NewForConfig(config); err != nil {
 		return Report{}, err
 	}
+	if err := e.checkNamespace(ctx, kinds); err != nil {
+		return Report{}, err
+	}
 	if e.folder, err = openFolder(options.Dir); err != nil {
 		return Report{}, err
 	}
@@ -101,7 +105,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) (Report, err
 	group.SetLimit(parallelKinds)
 	for _, kind := range kinds {
 		group.Go(func() error {
-			e.finishKind(kind, e.exportKind(ctx, kind.Resource))
+			e.finishKind(kind, e.exportKind(ctx, kind))
 			return ctx.Err()
 		})
 	}
@@ -114,7 +118,20 @@ func Run(ctx context.Context, config *rest.Config, options Options) (Report, err
 	return e.report, err
 }
 
-func (e *exporter) exportKind(ctx context.Context, resource watch.Resource) error {
+// checkNamespace catches a typo, as a list in a missing namespace is merely empty. Not everyone may read namespaces.
+func (e *exporter) checkNamespace(ctx context.Context, kinds []selectedKind) error {
+	if e.Namespace == "" || !slices.ContainsFunc(kinds, func(k selectedKind) bool { return k.Namespaced }) {
+		return nil
+	}
+	_, err := e.client.Resource(corev1.SchemeGroupVersion.WithResource("namespaces")).Get(ctx, e.Namespace, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return fmt.Errorf("there is no namespace %q: see kubectl get namespaces", e.Namespace)
+	}
+	return nil
+}
+
+func (e *exporter) exportKind(ctx context.Context, kind selectedKind) error {
+	resource := kind.Resource
 	var client dynamic.ResourceInterface = e.client.Resource(resource.GVR())
 	if resource.Namespaced {
 		client = e.client.Resource(resource.GVR()).Namespace(e.Namespace)
@@ -124,7 +141,10 @@ func (e *exporter) exportKind(ctx context.Context, resource watch.Resource) erro
 	request := metav1.ListOptions{Limit: pageSize, LabelSelector: e.Selector.String()}
 	for {
 		page, err := client.List(ctx, request)
-		if err != nil {
+		if apierrors.IsNotFound(err) && !kind.named {
+			// Its CRD was deleted after discovery.
+			return nil
+		} else if err != nil {
 			return err
 		}
 		for _, live := range page.Items {

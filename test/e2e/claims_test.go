@@ -61,11 +61,6 @@ func (w *world) gatherForAnHour() *world {
 	return w
 }
 
-func (w *world) awaitPending(n int32) {
-	w.Helper()
-	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.Equal(c, n, s.PendingCount) })
-}
-
 // stallPushes holds each push in the server's hook. arrived waits until one is held.
 func (w *world) stallPushes() (arrived, release func()) {
 	w.Helper()

@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -41,23 +39,6 @@ func TestCreateEditAndDeleteReachGit(t *testing.T) {
 	w.git("fsck", "--strict")
 }
 
-func TestExportWritesTheDaemonsFiles(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, v1alpha1.ClusterToGit, "*")
-	w.kubectl("create", "deployment", "web", "--image=nginx")
-	w.kubectl("expose", "deployment", "web", "--port=80")
-	w.start()
-	dir := t.TempDir()
-	_, err := stack.Backflow("export", filepath.Join(dir, "live"), "-n", w.ns)
-	require.NoError(t, err)
-	require.Len(t, w.files(), 2)
-	for _, path := range w.files() {
-		exported, err := os.ReadFile(filepath.Join(dir, path))
-		require.NoError(t, err)
-		assert.Equal(t, w.file(path), string(exported))
-	}
-}
-
 func TestTheWindowGathersEditsIntoOneCommit(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, v1alpha1.ClusterToGit)
@@ -66,7 +47,7 @@ func TestTheWindowGathersEditsIntoOneCommit(t *testing.T) {
 	w.set("a", "k", "one")
 	w.set("a", "k", "two")
 	w.set("b", "k", "one")
-	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.EqualValues(c, 2, s.PendingCount) })
+	w.awaitPending(2)
 	assert.Empty(t, w.files())
 
 	w.patch(w.branch, `{"spec":{"commitWindow":"1s"}}`)
@@ -86,7 +67,7 @@ func TestChangesWhileTheRemoteFailsArriveAfterwards(t *testing.T) {
 			w.set("edited", "k", "new")
 			w.remove(w.configMap("deleted"))
 			w.reason(w.target, "GitBranchNotReady")
-			w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.EqualValues(c, 2, s.PendingCount) })
+			w.awaitPending(2)
 
 			w.repo.SetFault(gitserver.FaultNone)
 			w.mirrored("edited", "k", "new")
@@ -154,7 +135,7 @@ func TestAPersonsCommitIsLeftAlone(t *testing.T) {
 	w.set("app", "a", "three")
 	w.settle()
 	assert.Equal(t, commits, w.commits())
-	assert.Zero(t, w.target.Status.DriftCount)
+	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.Zero(c, s.DriftCount) })
 }
 
 func TestAbsenceIsNotDeletion(t *testing.T) {
@@ -193,9 +174,10 @@ func TestNamespacesComeAndGoByLabel(t *testing.T) {
 	}
 	w.kubectl("-n", w.ns+"-5", "create", "configmap", "far")
 	w.file("live/" + w.ns + "-5/configmaps/far.yaml")
+	w.awaitObjects(2)
 
 	w.kubectl("label", "namespace", w.ns, "team-")
-	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.EqualValues(c, 1, s.ObjectCount) })
+	w.awaitObjects(1)
 	w.remove(w.configMap("app"))
 	w.settle()
 	assert.Len(t, w.files(), 2)

@@ -24,7 +24,10 @@ import (
 	"github.com/backflow-dev/backflow/test/gitserver"
 )
 
-const patience = 90 * time.Second
+const (
+	patience = 90 * time.Second
+	tick     = 25 * time.Millisecond
+)
 
 var worlds atomic.Int32
 
@@ -113,7 +116,7 @@ func (w *world) apply(manifests string) {
 
 func (w *world) eventually(check func(c *assert.CollectT)) {
 	w.Helper()
-	if !assert.EventuallyWithT(w, check, patience, 25*time.Millisecond) {
+	if !assert.EventuallyWithT(w, check, patience, tick) {
 		out, _ := stack.Kubectl("", "-n", w.target.Namespace, "get", "gittarget", w.target.Name, "-o", "jsonpath={.status}")
 		w.Fatalf("the target's status: %s", out)
 	}
@@ -133,13 +136,24 @@ func (w *world) reason(o status.Object, want string) (message string) {
 	return message
 }
 
-// status waits until the target's status passes the check.
+// status waits until the target's status passes the check. Status lags behind both sides,
+// so to wait for a value that it had before, first wait for the one between.
 func (w *world) status(check func(c *assert.CollectT, s v1alpha1.GitTargetStatus)) {
 	w.Helper()
 	w.eventually(func(c *assert.CollectT) {
 		require.NoError(c, stack.Client.Get(w.Context(), client.ObjectKeyFromObject(w.target), w.target))
 		check(c, w.target.Status)
 	})
+}
+
+func (w *world) awaitPending(n int32) {
+	w.Helper()
+	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.Equal(c, n, s.PendingCount) })
+}
+
+func (w *world) awaitObjects(n int32) {
+	w.Helper()
+	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.Equal(c, n, s.ObjectCount) })
 }
 
 // event waits for an Event about the object, and returns its note.
