@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
@@ -28,7 +29,7 @@ func newResolveCommand() *cobra.Command {
 		Use:   "resolve [TARGET] [KIND/[NAMESPACE/]NAME...]",
 		Short: "Pick the winner of a conflict, or answer held deletions",
 		Long:  "Pick the winner of a conflict, or answer held deletions. An answer covers only the versions\nthat the target lists now. TARGET may be left out when the namespace has just one.",
-		Example: `  backflow resolve live deployment/app/web --take git
+		Example: `  backflow resolve live deploy/app/web --take git
   backflow resolve live --all --take cluster
   backflow resolve live --deletions
   backflow resolve live --deletions --keep`,
@@ -48,7 +49,11 @@ func newResolveCommand() *cobra.Command {
 			if r.deletions {
 				return r.answerDeletions(cmd, c, target)
 			}
-			return r.answerConflicts(cmd, c, target, args)
+			kinds, err := kube.kinds(c)
+			if err != nil {
+				return err
+			}
+			return r.answerConflicts(cmd, c, kinds, target, args)
 		},
 	}
 	kube.add(cmd)
@@ -103,7 +108,7 @@ func (r resolver) answerDeletions(cmd *cobra.Command, c client.Client, t *v1alph
 	return err
 }
 
-func (r resolver) answerConflicts(cmd *cobra.Command, c client.Client, t *v1alpha1.GitTarget, objects []string) error {
+func (r resolver) answerConflicts(cmd *cobra.Command, c client.Client, kinds meta.RESTMapper, t *v1alpha1.GitTarget, objects []string) error {
 	// Status lists only so many, so --all takes rounds, and stops at the number there were.
 	for left := int(t.Status.ConflictCount); ; {
 		chosen := slices.Clone(t.Status.Conflicts)
@@ -111,7 +116,7 @@ func (r resolver) answerConflicts(cmd *cobra.Command, c client.Client, t *v1alph
 			chosen = nil
 		}
 		for _, name := range objects {
-			matched, err := inspect.Matches(t.Status.Conflicts, name)
+			matched, err := inspect.Matches(t.Status.Conflicts, name, kinds)
 			if err != nil {
 				return err
 			}

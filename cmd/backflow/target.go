@@ -7,6 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/restmapper"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
@@ -20,6 +23,16 @@ func (k *kubeFlags) client() (client.Client, string, error) {
 	}
 	c, err := client.New(config, client.Options{Scheme: scheme.New()})
 	return c, namespace, err
+}
+
+// kinds returns a mapper that also knows kubectl's short names.
+func (k *kubeFlags) kinds(c client.Client) (meta.RESTMapper, error) {
+	config, _, err := k.load()
+	if err != nil {
+		return nil, err
+	}
+	server, err := discovery.NewDiscoveryClientForConfig(config)
+	return restmapper.NewShortcutExpander(c.RESTMapper(), server, nil), err
 }
 
 // target returns the GitTarget that args names, or the namespace's only one.

@@ -20,20 +20,23 @@ import (
 )
 
 // Matches returns the conflicts that KIND/NAME or KIND/NAMESPACE/NAME names.
-func Matches(conflicts []v1alpha1.Conflict, name string) ([]v1alpha1.Conflict, error) {
+func Matches(conflicts []v1alpha1.Conflict, name string, kinds meta.RESTMapper) ([]v1alpha1.Conflict, error) {
 	parts := strings.Split(name, "/")
 	if len(parts) < 2 || len(parts) > 3 {
 		return nil, fmt.Errorf("%q must be KIND/NAME or KIND/NAMESPACE/NAME", name)
 	}
 	kind, group, _ := strings.Cut(strings.ToLower(parts[0]), ".")
+	// A kind that the server no longer knows can still be spelt out.
+	served, _ := kinds.KindsFor(schema.GroupVersionResource{Group: group, Resource: kind})
 	matched := slices.DeleteFunc(slices.Clone(conflicts), func(c v1alpha1.Conflict) bool {
 		plural, singular := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: c.Kind})
-		return kind != plural.Resource && kind != singular.Resource || group != "" && group != c.Group ||
-			c.Name != parts[len(parts)-1] || len(parts) == 3 && c.Namespace != parts[1]
+		spelt := (kind == plural.Resource || kind == singular.Resource) && (group == "" || group == c.Group)
+		mapped := slices.ContainsFunc(served, func(k schema.GroupVersionKind) bool { return k.Group == c.Group && k.Kind == c.Kind })
+		return !spelt && !mapped || c.Name != parts[len(parts)-1] || len(parts) == 3 && c.Namespace != parts[1]
 	})
 	switch len(matched) {
 	case 0:
-		return nil, fmt.Errorf("the target lists no conflict in %s; spell out the kind, as backflow diff shows it", name)
+		return nil, fmt.Errorf("the target lists no conflict in %s; see backflow diff", name)
 	case 1:
 		return matched, nil
 	default:

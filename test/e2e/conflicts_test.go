@@ -40,6 +40,7 @@ func conflicted(t *testing.T, policy v1alpha1.ConflictPolicy, names ...string) *
 func TestAConflictIsHeldUntilSomeonePicks(t *testing.T) {
 	t.Parallel()
 	w := conflicted(t, v1alpha1.Hold, "one", "two", "three")
+	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.Len(c, s.Conflicts, 3) })
 	w.reason(w.target, "Conflict")
 	w.holds("one", data{"k": "cluster", "c": "cluster"})
 	assert.Equal(t, 2, w.commits())
@@ -54,15 +55,31 @@ func TestAConflictIsHeldUntilSomeonePicks(t *testing.T) {
 	// A choice does not cover a version that its maker never saw.
 	w.set("one", "k", "newer")
 	w.patch(w.target, `{"metadata":{"annotations":{"backflow.dev/resolve":%q}}}`, `{"take":{"`+listed.Conflicts[0].ID+`":"git"}}`)
-	w.status(func(c *assert.CollectT, _ v1alpha1.GitTargetStatus) { assert.Empty(c, w.target.Annotations) })
+	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) {
+		assert.Empty(c, w.target.Annotations)
+		assert.Equal(c, `"newer"`, s.Conflicts[0].Fields[0].Cluster)
+	})
 	w.holds("one", data{"k": "newer", "c": "cluster"})
 
-	w.backflow("resolve", "configmap/one", "--take", "git")
+	_, err = stack.Backflow("resolve", w.target.Name, "-n", w.target.Namespace, "deploy/one", "--take", "git")
+	require.ErrorContains(t, err, "lists no conflict in deploy/one")
+	w.backflow("resolve", "cm/one", "--take", "git")
 	w.holds("one", data{"k": "git", "g": "git", "c": "cluster"})
 	w.backflow("resolve", "--all", "--take", "cluster")
 	w.holds("two", data{"k": "cluster", "g": "git", "c": "cluster"})
 	w.file("live/three.yaml", "k: cluster", "g: git", "c: cluster")
 	w.reason(w.target, "Succeeded")
+}
+
+func TestTheShellCompletesTargetsAndSides(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both).asTenant()
+	w.create(w.target)
+	for want, words := range map[string][]string{w.target.Name: {"diff", "-n", w.ns}, "git\ncluster": {"resolve", "--take"}} {
+		out, err := stack.Backflow(append(append([]string{"__complete"}, words...), "")...)
+		require.NoError(t, err)
+		assert.Equal(t, want+"\n:4\n", out, "4 means no file names")
+	}
 }
 
 func TestPreferGitCommitsTheClustersVersionFirst(t *testing.T) {
