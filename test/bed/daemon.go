@@ -1,6 +1,7 @@
 package bed
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -108,8 +109,23 @@ func FreeAddresses(n int) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		defer func() { _ = l.Close() }()
 		addresses[i] = l.Addr().String()
+		if err := errors.Join(reserve(l), l.Close()); err != nil {
+			return nil, err
+		}
 	}
 	return addresses, nil
+}
+
+// reserve leaves the port in TIME_WAIT, in which the kernel gives it only to a listener that names it.
+func reserve(l net.Listener) error {
+	client, err := net.Dial("tcp", l.Addr().String())
+	if err != nil {
+		return err
+	}
+	server, err := l.Accept()
+	if err == nil {
+		err = server.Close()
+	}
+	return errors.Join(err, client.Close())
 }

@@ -74,6 +74,8 @@ func TestRotationNeedsNoRestartAndLosesNoEdit(t *testing.T) {
 			assert.False(t, w.branch.Status.Holder, "no claim without a proof")
 			w.rotateSecret(secret, writer)
 			w.mirrored("app", "a", "one")
+			w.reason(w.branch, "Succeeded")
+			w.reason(w.target, "Succeeded")
 
 			w.rotateSecret(secret, reader)
 			w.reason(w.branch, "PushSessionFailed")

@@ -129,9 +129,8 @@ func TestKustomizeTakesAnEditOfItsBaseFromTheSamePush(t *testing.T) {
 	w.repo.SetFault(gitserver.FaultDown)
 	w.set("app", "own", "overlay")
 	base.set("app", "k", "changed")
-	for _, side := range []*world{w, base} {
-		side.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.EqualValues(c, 1, s.PendingCount) })
-	}
+	w.awaitPending(1)
+	base.awaitPending(1)
 	w.repo.SetFault(gitserver.FaultNone)
 	w.holds("app", data{"k": "changed", "own": "overlay"})
 }

@@ -120,9 +120,10 @@ func TestNamespaceThatLeavesTheSelectorPrunesNothing(t *testing.T) {
 	assert.Empty(t, w.files())
 	w.labelNamespace(w.ns)
 	w.mirrored("app", "a", "one")
+	w.awaitObjects(1)
 
 	w.labelNamespace("other")
-	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.Zero(c, s.ObjectCount) })
+	w.awaitObjects(0)
 	w.set("app", "a", "two")
 	w.settle()
 	assert.Equal(t, 1, w.commits())

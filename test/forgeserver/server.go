@@ -37,6 +37,7 @@ type Server struct {
 	mu            sync.Mutex
 	requests      []*Request
 	calls, writes int
+	nextLimit     time.Duration
 	limitedUntil  time.Time
 }
 
@@ -68,6 +69,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.calls++
+	if s.nextLimit > 0 {
+		s.limitedUntil, s.nextLimit = time.Now().Add(s.nextLimit), 0
+	}
 	switch _, pattern := s.mux.Handler(r); {
 	case pattern != tokenRoute && r.Header.Get("Authorization") != "Bearer "+s.Token:
 		reply(w, http.StatusUnauthorized, fields{"message": "not accepted: " + r.Header.Get("Authorization")})
@@ -177,11 +181,11 @@ func (s *Server) SetState(number int, state string) {
 	s.requests[number-1].State = state
 }
 
-// Limit refuses every call for a while.
+// Limit refuses every call for a while, counted from the next one.
 func (s *Server) Limit(d time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.limitedUntil = time.Now().Add(d)
+	s.nextLimit = d
 }
 
 // Counts returns the number of calls, and of the writes among those that were let in.
