@@ -66,8 +66,9 @@ func (w *world) groupHas(pods ...string) *networkv1alpha1.SecurityGroup {
 	w.eventually(func(c *assert.CollectT) {
 		require.NoError(c, stack.Client.Get(w.Context(), client.ObjectKeyFromObject(group), group))
 		assert.EqualValues(c, len(pods), group.Status.MemberCount)
+		// A pod stops counting when its lineage goes, which may be before its label does.
+		assert.Equal(c, pods, w.groupMembers())
 	})
-	assert.Equal(w, pods, w.groupMembers())
 	return group
 }
 

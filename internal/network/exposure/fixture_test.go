@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -162,11 +163,50 @@ func (f fixture) gone(objects ...*unstructured.Unstructured) {
 	}
 }
 
-// pass returns after a whole pass that began after the call: a probe's status is written after all pools.
+// caughtUp waits until the controller's cache agrees with the server. Each kind lags by itself.
+func (f fixture) caughtUp() {
+	f.Helper()
+	versions := func(c *assert.CollectT, reader client.Reader) map[types.UID]string {
+		found := map[types.UID]string{}
+		for _, list := range []client.ObjectList{&v1alpha1.ExposureClassList{}, &v1alpha1.ServiceExposureList{}, &corev1.ServiceList{}} {
+			require.NoError(c, reader.List(f.Context(), list))
+			require.NoError(c, meta.EachListItem(list, func(item runtime.Object) error {
+				obj := item.(client.Object)
+				found[obj.GetUID()] = obj.GetResourceVersion()
+				return nil
+			}))
+		}
+		return found
+	}
+	f.eventually(func(c *assert.CollectT) { assert.Equal(c, versions(c, cluster.Client), versions(c, controllerCache)) })
+}
+
+// swept waits until the objects of earlier tests' classes are gone. After a CRD was replaced, that takes seconds.
+func (f fixture) swept() {
+	f.Helper()
+	f.eventually(func(c *assert.CollectT) {
+		for _, backend := range []string{"metallb", "cilium"} {
+			pool, announcer := rendered(backend, &v1alpha1.ExposureClass{})
+			for _, kind := range []*unstructured.Unstructured{pool, announcer} {
+				var list unstructured.UnstructuredList
+				list.SetGroupVersionKind(kind.GroupVersionKind())
+				require.NoError(c, cluster.Client.List(f.Context(), &list))
+				for _, obj := range list.Items {
+					if owner := metav1.GetControllerOf(&obj); owner != nil {
+						assert.NoError(c, cluster.Client.Get(f.Context(), client.ObjectKey{Name: owner.Name}, &v1alpha1.ExposureClass{}))
+					}
+				}
+			}
+		}
+	})
+}
+
+// pass returns after a whole pass that saw all that was written before the call: a probe's status is written after all pools.
 func (f fixture) pass() {
 	f.Helper()
 	probes := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceDefault}}
 	for range 2 {
+		f.caughtUp()
 		f.reason(f.exposure(probes, "probe-"+rand.String(6), ""), reasonServiceNotFound)
 	}
 }
@@ -174,6 +214,7 @@ func (f fixture) pass() {
 // quietPass checks that a pass sends no request but reads.
 func (f fixture) quietPass() {
 	f.Helper()
+	f.swept()
 	f.pass()
 	before := len(writes.all())
 	f.pass()

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -30,6 +31,8 @@ var (
 	crdFiles   map[string]string
 	configFile string
 	writes     writeLog
+	// controllerCache is what a pass reads.
+	controllerCache client.Reader
 )
 
 func TestMain(m *testing.M) {
@@ -67,6 +70,7 @@ func run(m *testing.M) (err error) {
 	if err != nil {
 		return err
 	}
+	controllerCache = mgr.GetCache()
 	ctx, stop := context.WithCancel(context.Background())
 	stopped := make(chan error)
 	go func() { stopped <- mgr.Start(ctx) }()

@@ -109,6 +109,8 @@ func TestBadEditKeepsTheLastGoodPool(t *testing.T) {
 		_, leaving := f.expose(b, "db", class)
 		f.assign(service, "{ip: 192.0.2.3}")
 		f.reason(exposure, ready)
+		// An exposure keeps its place by its status, which the controller must have read back.
+		f.pass()
 		pool, announcer := rendered(backend, class)
 		f.openTo(pool, "db, web", a, b)
 		f.has(announcer, "metadata.name", "%s", pool.GetName())

@@ -86,6 +86,8 @@ func TestOnlyRevocationTakesALiveAddress(t *testing.T) {
 		service, exposure := f.service(ns, "web", "type: LoadBalancer"), f.exposure(ns, "web", "")
 		f.assign(service, "{ip: 192.0.2.3}")
 		f.reason(exposure, ready)
+		// An exposure keeps its place by its status, which the controller must have read back.
+		f.pass()
 		pool, announcer := rendered(backend, class)
 		f.openTo(pool, "web", ns)
 		stays := func(reason string) {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -63,6 +64,8 @@ type world struct {
 
 	mu       sync.Mutex
 	requests []request
+	// podPatches counts the patches that the server accepted, in any namespace.
+	podPatches atomic.Int64
 }
 
 // request is one that the controllers sent.
@@ -129,7 +132,11 @@ func (r recorder) RoundTrip(req *http.Request) (*http.Response, error) {
 	r.world.mu.Lock()
 	r.world.requests = append(r.world.requests, request{req.Method, req.URL.RequestURI(), string(body)})
 	r.world.mu.Unlock()
-	return r.next.RoundTrip(req)
+	response, err := r.next.RoundTrip(req)
+	if err == nil && response.StatusCode == http.StatusOK && req.Method == http.MethodPatch && strings.Contains(req.URL.Path, "/pods/") {
+		r.world.podPatches.Add(1)
+	}
+	return response, err
 }
 
 // sent returns the recorded requests whose URL has part in it.

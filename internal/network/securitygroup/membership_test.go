@@ -2,6 +2,7 @@ package securitygroup_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -71,20 +72,27 @@ func TestTamperingIsRepaired(t *testing.T) {
 }
 
 func TestNewPodCostsOnePatch(t *testing.T) {
+	// The metric is the process's, so it stands still only while no controller runs.
+	before := metric(t, "backflow_securitygroup_pod_patches_total", "success")
 	w := running(t)
 	web := w.workload("apps/v1", "ReplicaSet", "web-abc", w.workload("apps/v1", "Deployment", "web"))
 	w.pod("main-0", postgres("main"))
 	w.pod("web-0", nil, web)
 	w.applyGroup("db", "attachments: [{kind: Postgres, name: main}, {kind: Deployment, name: web}]")
 	w.awaitStatus("db", 2)
+	// A stray loses its label only once the last of the namespace's stores is filled.
+	w.pod("stray", map[string]string{memberPrefix + "db": ""})
+	w.awaitMembers("db", "main-0", "web-0")
 
 	w.forgetRequests()
-	before := metric(t, "backflow_securitygroup_pod_patches_total", "success")
 	w.pod("main-1", postgres("main"))
 	w.pod("web-1", nil, web)
 	w.awaitStatus("db", 4)
-	assert.Len(t, w.sent("/namespaces/"+w.namespace+"/pods"), 2)
-	assert.InDelta(t, before+2, metric(t, "backflow_securitygroup_pod_patches_total", "success"), 0)
+	isWatch := func(r request) bool { return strings.Contains(r.url, "watch=true") }
+	assert.Len(t, slices.DeleteFunc(w.sent("/namespaces/"+w.namespace+"/pods"), isWatch), 2)
+	w.eventually(func(c *assert.CollectT) {
+		assert.InDelta(c, before+float64(w.podPatches.Load()), metric(c, "backflow_securitygroup_pod_patches_total", "success"), 0)
+	})
 }
 
 func TestCozystacksPoliciesAreServed(t *testing.T) {

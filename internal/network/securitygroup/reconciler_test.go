@@ -55,11 +55,14 @@ func TestStatusFollowsWhatMatches(t *testing.T) {
 	w.delete(second)
 	w.label(edge, "network.backflow.dev/shared", "null")
 	w.awaitStatus("db", 1, unshared, noPeer)
-	assert.NotContains(t, fmt.Sprint(w.policy(t, "db").Object["spec"]), edge.Name)
+	// A cache that still has the first policy agrees with this one, and puts the write off.
+	w.eventually(func(c *assert.CollectT) {
+		assert.NotContains(c, fmt.Sprint(w.policy(c, "db").Object["spec"]), edge.Name)
+	})
 }
 
 // metric sums the samples that have some label with the given value.
-func metric(t *testing.T, name, labelValue string) (sum float64) {
+func metric(t require.TestingT, name, labelValue string) (sum float64) {
 	families, err := metrics.Registry.Gather()
 	require.NoError(t, err)
 	for _, family := range families {
@@ -141,6 +144,8 @@ func TestRestartWritesNothing(t *testing.T) {
 	w.applyGroup("db", `attachments: [{kind: Postgres, name: main}, {kind: Deployment, name: web}],
 		egress: [{toSG: [db], toFQDNs: [{matchName: example.com}], toPorts: [{ports: [{port: "443"}]}]}]`)
 	w.awaitStatus("db", 2)
+	// Events are sent in the background, even after a stop.
+	w.awaitEvent("db", "Succeeded")
 	w.stop()
 
 	w.forgetRequests()

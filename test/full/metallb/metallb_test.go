@@ -115,6 +115,20 @@ func (f fixture) refused(namespace, name string) {
 	assert.Empty(f, f.addresses(namespace, name))
 }
 
+// poolsRead waits until MetalLB has read the pools as they are now, which it does in order and apart from Services.
+func (f fixture) poolsRead() {
+	f.Helper()
+	const marker = `
+---
+{apiVersion: metallb.io/v1beta1, kind: IPAddressPool, metadata: {name: marker, namespace: lb}, spec: {addresses: [203.0.113.1/32], autoAssign: false}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: marker, namespace: other, annotations: {metallb.io/address-pool: marker}}, spec: {type: LoadBalancer, ports: [{port: 80}]}}
+`
+	f.apply(marker)
+	require.Eventually(f, func() bool { return len(f.addresses("other", "marker")) > 0 }, time.Minute, 50*time.Millisecond)
+	f.kubectl(marker, "delete", "-f", "-")
+}
+
 func TestMetalLB(t *testing.T) {
 	f := start(t)
 	const public = `192.0.2.7, "2001:db8::1", 192.0.2.10 - 192.0.2.19, 198.51.100.0/28`
@@ -132,6 +146,7 @@ func TestMetalLB(t *testing.T) {
 	f.class("private", "10.0.0.1-10.0.0.9")
 	f.reason("exposureclass/private", "Succeeded")
 	f.kubectl("", "wait", "--namespace=lb", "ipaddresspool/backflow-public", "--for=jsonpath={.spec.autoAssign}=false")
+	f.poolsRead()
 	f.service("shop", "db")
 	f.refused("shop", "db")
 	f.expose("db", "private")
