@@ -144,8 +144,7 @@ func (t *Target) answerDeletions() {
 	}
 	keys, id := t.heldDeletions()
 	if len(keys) == 0 {
-		failures, _ := t.cluster.Notes()
-		d.held = d.held && (t.paused() || len(failures) > 0 || !t.cluster.Started())
+		d.held = d.held && (t.paused() || len(t.watches.failures) > 0 || !t.watched())
 		return
 	}
 	if id != t.resolution.Deletions {

@@ -46,7 +46,7 @@ func (t *Target) Pass(ctx context.Context, history History, head *git.Snapshot) 
 		}
 	}
 	t.env.Owners.loaded(t.UID)
-	t.examined = t.cluster.Started()
+	t.examined = t.watched()
 	t.synced = t.synced || t.examined && len(t.pending) == 0
 	if len(t.pending) == 0 {
 		t.pendingSince = time.Time{}
@@ -105,7 +105,8 @@ func (t *Target) gather(ctx context.Context, history History, head *git.Snapshot
 }
 
 func (t *Target) markEverything() {
-	t.everything = false
+	t.everything, t.watches.started = false, t.cluster.Started()
+	t.watches.failures, t.watches.skipped = t.cluster.Notes()
 	for _, keys := range []func(func(manifest.Key) bool){
 		t.folder.Keys, slices.Values(t.cluster.Keys()),
 		maps.Keys(t.ledger.exceptions), maps.Keys(t.findings), maps.Keys(t.presence), maps.Keys(t.pending),
@@ -115,6 +116,9 @@ func (t *Target) markEverything() {
 		}
 	}
 }
+
+// watched reports whether the pass had every first list. Examining a document may start another watch.
+func (t *Target) watched() bool { return t.watches.started && t.cluster.Started() }
 
 func (t *Target) markDue() {
 	now := t.env.Now()

@@ -27,7 +27,7 @@ func (t *Target) standStill() {
 	clear(t.pending)
 	clear(t.holds)
 	clear(t.findings)
-	t.pendingSince, t.everything, t.examined = time.Time{}, true, t.cluster.Started()
+	t.pendingSince, t.everything, t.examined = time.Time{}, true, t.watched()
 	t.env.Owners.loaded(t.UID)
 }
 

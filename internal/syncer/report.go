@@ -89,8 +89,7 @@ func (t *Target) Report() Report {
 	if !t.examined {
 		return Report{}
 	}
-	notes := map[class][]v1alpha1.Note{}
-	notes[failed], notes[skipped] = t.cluster.Notes()
+	notes := map[class][]v1alpha1.Note{failed: slices.Clone(t.watches.failures), skipped: slices.Clone(t.watches.skipped)}
 	for _, f := range t.folder.Faults() {
 		notes[failed] = append(notes[failed], v1alpha1.Note{Path: f.Path, Line: int32(f.Line), Reason: ReasonInvalidFile, Message: clip(f.Message, maxMessage)})
 	}

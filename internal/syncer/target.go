@@ -96,6 +96,7 @@ type Target struct {
 	env     Environment
 	cluster Cluster
 	inbox   *inbox
+	watches watches
 
 	// folder is nil until the base is recovered.
 	folder *folder.Folder
@@ -131,6 +132,13 @@ type Target struct {
 	examined bool
 	// synced is set once that pass's commits are out too.
 	synced bool
+}
+
+// watches is how the watches stood when all keys were last marked. One that has
+// recovered since has objects that no pass has seen.
+type watches struct {
+	started           bool
+	failures, skipped []v1alpha1.Note
 }
 
 // New starts a target's watches.
