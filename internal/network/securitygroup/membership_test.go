@@ -34,14 +34,14 @@ func TestMembersAreExactlyTheAttachedPods(t *testing.T) {
 
 	w.applyGroup("db", "attachments: [{kind: Postgres, name: copy}]")
 	w.awaitMembers("db", "copy-0")
+	// Counted before the release, whose sweep may remove a label that a reconcile is removing too.
+	assert.Len(t, w.writes("pods"), 5)
 	w.delete(w.group(t, "db"))
 	w.awaitPolicyGone("db")
 	assert.Empty(t, w.members(t, "db"))
 	assert.ElementsMatch(t, []string{"main-0", "copy-0"}, w.members(t, "both"))
 
-	patches := w.writes("pods")
-	assert.Len(t, patches, 6)
-	for _, patch := range patches {
+	for _, patch := range w.writes("pods") {
 		assert.Regexp(t, `^\{"metadata":\{"uid":"[^"]+","labels":\{"[^"]+":(""|null)\}\}\}$`, patch.body)
 	}
 	version := twin.ResourceVersion
