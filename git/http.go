@@ -198,9 +198,21 @@ func checkResponse(response *http.Response, wantType string) error {
 			text += ": " + string(said)
 		}
 	}
-	refusal := &HTTPError{Code: response.StatusCode, text: text}
-	if seconds, err := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32); err == nil {
-		refusal.RetryAfter = time.Duration(seconds) * time.Second
+	return &HTTPError{Code: response.StatusCode, RetryAfter: retryAfter(response.Header), text: text}
+}
+
+// retryAfter reads seconds or a date. A date is compared with the server's own clock.
+func retryAfter(h http.Header) time.Duration {
+	if seconds, err := strconv.ParseInt(h.Get("Retry-After"), 10, 32); err == nil {
+		return max(0, time.Duration(seconds)*time.Second)
 	}
-	return refusal
+	at, err := http.ParseTime(h.Get("Retry-After"))
+	if err != nil {
+		return 0
+	}
+	now, err := http.ParseTime(h.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return max(0, at.Sub(now))
 }

@@ -107,6 +107,19 @@ func TestRefusalsSayHowToGoOn(t *testing.T) {
 	assert.False(t, IsLoginFailure(err))
 }
 
+func TestRetryAfter(t *testing.T) {
+	for value, want := range map[string]time.Duration{
+		"120":                           2 * time.Minute,
+		"Mon, 01 Jan 2001 12:00:30 GMT": 30 * time.Second,
+		"Mon, 01 Jan 2001 11:00:00 GMT": 0,
+		"-5":                            0,
+		"soon":                          0,
+		"":                              0,
+	} {
+		assert.Equal(t, want, retryAfter(http.Header{"Retry-After": {value}, "Date": {"Mon, 01 Jan 2001 12:00:00 GMT"}}), value)
+	}
+}
+
 func TestAUserNameInTheURLIsNoCredential(t *testing.T) {
 	origin := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		assert.Empty(t, r.Header.Get("Authorization"))
