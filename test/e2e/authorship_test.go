@@ -167,6 +167,7 @@ func TestAuthorship(t *testing.T) {
 
 	configuration := webhookConfiguration()
 	require.NoError(t, stack.Client.Get(t.Context(), client.ObjectKeyFromObject(configuration), configuration))
+	assert.Equal(t, "true", configuration.Annotations["admissions.enforcer/disabled"])
 	require.Len(t, configuration.Webhooks, 1)
 	assert.Contains(t, configuration.Webhooks[0].NamespaceSelector.MatchExpressions[0].Values, w.ns)
 	for _, rule := range configuration.Webhooks[0].Rules {
@@ -184,6 +185,15 @@ func TestAuthorship(t *testing.T) {
 	require.NoError(t, stack.Client.Get(t.Context(), client.ObjectKeyFromObject(after), after))
 	assert.Equal(t, configuration.ResourceVersion, after.ResourceVersion, "a restart rewrites nothing")
 	w.git("fsck", "--strict")
+
+	w.patch(w.target, `{"spec":{"direction":"GitToCluster"}}`)
+	w.eventually(func(c *assert.CollectT) {
+		narrowed := webhookConfiguration()
+		require.NoError(c, stack.Client.Get(t.Context(), client.ObjectKeyFromObject(narrowed), narrowed))
+		for _, webhook := range narrowed.Webhooks {
+			assert.NotContains(c, webhook.NamespaceSelector.String(), w.ns, "nothing is mirrored from there")
+		}
+	})
 }
 
 func TestStandbyPassesNotesToTheLeader(t *testing.T) {

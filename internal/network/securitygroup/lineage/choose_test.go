@@ -29,3 +29,18 @@ func TestChoose(t *testing.T) {
 		assert.Equal(t, tt.want, tt.named.choose(tt.owners, tt.current), name)
 	}
 }
+
+func TestAdoptable(t *testing.T) {
+	set, deployment := wire.App{Kind: "ReplicaSet", Name: "a"}, wire.App{Kind: "Deployment", Name: "a"}
+	for name, tt := range map[string]struct {
+		owners chain
+		want   bool
+	}{
+		"a bare pod":                       {chain{}, false},
+		"a ReplicaSet with no owner":       {chain{apps: []wire.App{set}}, true},
+		"a ReplicaSet that cannot be read": {chain{apps: []wire.App{set}, cut: true}, false},
+		"a Deployment's ReplicaSet":        {chain{apps: []wire.App{set, deployment}}, false},
+	} {
+		assert.Equal(t, tt.want, tt.owners.adoptable(), name)
+	}
+}
