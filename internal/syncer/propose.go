@@ -15,21 +15,8 @@ import (
 	"github.com/backflow-dev/backflow/internal/plan"
 )
 
-// TrailerProposal marks a commit made for review. Even once merged, it says nothing of the base.
-const TrailerProposal = "Backflow-Proposal"
-
 // maxVersions bounds how far behind the proposal branch a merge can be and still be recognized.
 const maxVersions = 4
-
-// ProposalLabel returns the value of a commit's TrailerProposal, or "".
-func ProposalLabel(c git.Commit) string {
-	for _, trailer := range c.Trailers {
-		if trailer.Key == TrailerProposal {
-			return trailer.Value
-		}
-	}
-	return ""
-}
 
 // CanPropose reports whether the target knows all that it proposes.
 func (t *Target) CanPropose() bool {

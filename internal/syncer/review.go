@@ -43,7 +43,7 @@ type proposals struct {
 	traced git.Hash
 	// besides are the files of the last Offer that are no one object's, such as a kustomization.
 	besides []string
-	// label is the value of TrailerProposal on the commits being staged.
+	// label is the value of trailerProposal on the commits being staged.
 	label string
 }
 

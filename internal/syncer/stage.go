@@ -175,7 +175,11 @@ func (t *Target) seal(onto *git.Snapshot, changes []git.Change, info git.CommitI
 	info.When = t.env.Now()
 	info.Trailers = append(info.Trailers, t.signature(changed.Tree())...)
 	if t.proposals != nil {
-		info.Trailers = append(info.Trailers, git.Trailer{Key: TrailerProposal, Value: t.proposals.label})
+		marks, err := ProposalTrailers(t.proposals.label, onto, changed)
+		if err != nil {
+			return nil, err
+		}
+		info.Trailers = append(info.Trailers, marks...)
 	}
 	return changed.Seal(info)
 }

@@ -206,7 +206,15 @@ func (l *loop) prepareProposal(ctx context.Context, p *proposal) (*git.Snapshot,
 		return nil, err
 	}
 	style, tip := l.config.Style, p.old
-	info := git.CommitInfo{Committer: style.Committer, Signer: style.Signer, Trailers: []git.Trailer{{Key: syncer.TrailerProposal, Value: p.round.label()}}}
+	seal := func(files *git.Snapshot, subject string, merged git.Hash) (*git.Snapshot, error) {
+		marks, err := syncer.ProposalTrailers(p.round.label(), tip, files)
+		if err != nil {
+			return nil, err
+		}
+		return tip.WithFilesOf(files).Seal(git.CommitInfo{
+			Committer: style.Committer, Signer: style.Signer, Subject: style.SubjectPrefix + subject, Trailers: marks, Merged: merged,
+		})
+	}
 	if current, err := l.descends(ctx, tip, l.head); err != nil {
 		return nil, err
 	} else if !current {
@@ -214,17 +222,14 @@ func (l *loop) prepareProposal(ctx context.Context, p *proposal) (*git.Snapshot,
 		if err != nil {
 			return nil, err
 		}
-		merge := info
-		merge.Subject, merge.Merged = fmt.Sprintf("%sMerge %s into %s", style.SubjectPrefix, l.config.Branch, l.config.Proposal), l.head.Commit()
-		if tip, err = tip.WithFilesOf(files).Seal(merge); err != nil {
+		if tip, err = seal(files, fmt.Sprintf("Merge %s into %s", l.config.Branch, l.config.Proposal), l.head.Commit()); err != nil {
 			return nil, err
 		}
 	}
 	if tip.Tree() == ready.Tree() {
 		return tip, nil
 	}
-	info.Subject = style.SubjectPrefix + "Take back what is no longer proposed"
-	return tip.WithFilesOf(ready).Seal(info)
+	return seal(ready, "Take back what is no longer proposed", git.Hash{})
 }
 
 func (l *loop) announceDisplaced(p *proposal, tip *git.Snapshot) {

@@ -28,6 +28,8 @@ type edit struct {
 	before, after *git.Snapshot
 	// ours is false for a reviewer's edit, and takesBack is set for one of ours that no target made.
 	ours, takesBack bool
+	// reviewed is set for a reviewer's edit, and for one of ours whose commit was amended.
+	reviewed bool
 }
 
 func (r round) label() string { return fmt.Sprintf("%d %s", r.after, r.from) }
@@ -80,12 +82,17 @@ func (u *upstream) lastRound(ctx context.Context) (last round, found bool, err e
 
 func (u *upstream) editsOf(c git.Commit) (edits []edit, err error) {
 	ours := syncer.ProposalLabel(c) != ""
-	e := edit{ours: ours, takesBack: ours && len(c.Trailers) == 1}
+	e := edit{ours: ours, takesBack: ours && !syncer.NamesTarget(c), reviewed: !ours}
 	if e.before, err = u.store.At(c.Parents[0]); err != nil {
 		return nil, err
 	}
 	if e.after, err = u.store.At(c.Hash); err != nil {
 		return nil, err
+	}
+	if ours {
+		if e.reviewed, err = syncer.Amended(c, e.before, e.after); err != nil {
+			return nil, err
+		}
 	}
 	err = e.after.Diff(e.before, git.Path{}, func(path string, _ git.Entry, _ bool) error {
 		e.path = path
@@ -129,7 +136,7 @@ func (r round) proposed() map[string]bool {
 // displaced returns the reviewers' edits that the old tip has and the new one lacks.
 func (r round) displaced(old, tip *git.Snapshot) []edit {
 	return slices.DeleteFunc(slices.Clone(r.edits), func(e edit) bool {
-		return e.ours || !sameFile(old, e.after, e.path) || sameFile(tip, e.after, e.path)
+		return !e.reviewed || !sameFile(old, e.after, e.path) || sameFile(tip, e.after, e.path)
 	})
 }
 

@@ -203,6 +203,38 @@ func TestProposalKeepsAReviewersCommit(t *testing.T) {
 	w.git("merge-base", "--is-ancestor", review, proposalBranch)
 }
 
+// rewrite puts the files of a commit in the place of the proposal's tip, with the tip's message, as an amendment or a rebase does.
+func (w reviewed) rewrite(parent, files string) string {
+	w.Helper()
+	commit := w.git("-c", "user.name=Reviewer", "-c", "user.email=reviewer@example.com",
+		"commit-tree", "-p", parent, "-m", w.git("log", "-1", "--format=%B", proposalBranch), files)
+	w.git("update-ref", "refs/heads/"+proposalBranch, commit)
+	return commit
+}
+
+func TestProposalAnnouncesAnAmendmentAndNoRebase(t *testing.T) {
+	t.Parallel()
+	w := newReviewed(t, v1alpha1.Both, "GitLab")
+	w.start()
+	w.set("web", "a", "two")
+	w.proposed(1, "two")
+	w.commit(data{"README.md": "moved on\n"})
+	rebased := w.rewrite("main", w.git("merge-tree", "--write-tree", "main", proposalBranch))
+	w.set("web", "a", "three")
+	w.proposed(1, "three")
+
+	w.git("update-ref", "refs/heads/draft", proposalBranch)
+	_, err := w.repo.Commit("draft", "Explain", data{"NOTES.md": "why\n", w.web(): "# raised\n" + w.onProposal(w.web())})
+	require.NoError(t, err)
+	amended := w.rewrite(proposalBranch+"~", "draft^{tree}")
+	w.set("db", "size", "large")
+	w.proposed(1, amended)
+	assert.NotContains(t, w.host.Requests()[0].Body, rebased)
+	assert.Contains(t, w.event(w.target, "ReviewReplaced"), w.web())
+	assert.Equal(t, "why\n", w.onProposal("NOTES.md"))
+	w.git("merge-base", "--is-ancestor", amended, proposalBranch)
+}
+
 func TestProposalClosedIsHeld(t *testing.T) {
 	t.Parallel()
 	w := newReviewed(t, v1alpha1.Both, "GitLab")
