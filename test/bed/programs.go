@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"time"
 )
 
@@ -31,10 +30,20 @@ var recipes = map[string]recipe{
 	"sops":               {module: "sops", pkg: "github.com/getsops/sops/v3/cmd/sops"},
 }
 
+// root is found before any test changes the working folder. Under -trimpath, a binary does not know its source's path.
+var root = findRoot()
+
 // Root returns the root of the checkout.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Dir(filepath.Dir(filepath.Dir(file)))
+func Root() string { return root }
+
+func findRoot() string {
+	dir, err := os.Getwd()
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "test", "bed")); err == nil {
+			return dir
+		}
+	}
+	panic("the test bed must be run from within the checkout")
 }
 
 // Program returns the path of a program: from KUBEBUILDER_ASSETS, from PATH, or

@@ -155,7 +155,7 @@ func TestGoInstallFromACleanModuleCache(t *testing.T) {
 	run(t, dir, []string{
 		"GOMODCACHE=" + filepath.Join(dir, "modules"), "GOBIN=" + dir, "GOPROXY=file://" + downloads, "GONOPROXY=" + module, "GOSUMDB=off",
 		// The flags of make dist, so that the two share compiled packages.
-		"GOFLAGS=-modcacherw -trimpath", "CGO_ENABLED=0",
+		"GOFLAGS=" + os.Getenv("GOFLAGS") + " -modcacherw -trimpath", "CGO_ENABLED=0",
 		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + repo + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module,
 	}, "go", "install", "-ldflags=-s -w", module+"/cmd/backflow@"+version)
 	assert.Contains(t, run(t, dir, nil, filepath.Join(dir, "backflow"), "version"), "backflow "+version+" ")
