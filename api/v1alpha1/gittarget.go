@@ -61,6 +61,7 @@ type GitTargetSpec struct {
 	// MaxDeletions is how many deletions may happen within a minute before they are held.
 	// +kubebuilder:default=25
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	MaxDeletions *int32 `json:"maxDeletions,omitempty"`
 	// OnConflict says what happens under Both when the two sides change one field.
 	// +kubebuilder:default=Hold

@@ -242,6 +242,7 @@ spec:
                 description: MaxDeletions is how many deletions may happen within
                   a minute before they are held.
                 format: int32
+                maximum: 2147483647
                 minimum: 0
                 type: integer
               namespaceSelector:
