@@ -327,6 +327,8 @@ func TestProposalBranchIsGrantedAndClaimed(t *testing.T) {
 	w.create(rival)
 	assert.Contains(t, w.reason(rival, "BranchConflict"), w.branch.Name)
 
+	// An edit before the first contact would be a conflict.
+	w.reason(w.target, status.ReasonSucceeded)
 	w.set("web", "a", "two")
 	w.proposed(1, "two")
 	w.patch(w.branch, `{"spec":{"pullRequest":null}}`)

@@ -116,8 +116,10 @@ func (w *world) apply(manifests string) {
 
 func (w *world) eventually(check func(c *assert.CollectT)) {
 	w.Helper()
+	// A check that timed out may still be writing to w.target.
+	key := client.ObjectKeyFromObject(w.target)
 	if !assert.EventuallyWithT(w, check, patience, tick) {
-		out, _ := stack.Kubectl("", "-n", w.target.Namespace, "get", "gittarget", w.target.Name, "-o", "jsonpath={.status}")
+		out, _ := stack.Kubectl("", "-n", key.Namespace, "get", "gittarget", key.Name, "-o", "jsonpath={.status}")
 		w.Fatalf("the target's status: %s", out)
 	}
 }
