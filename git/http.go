@@ -198,21 +198,22 @@ func checkResponse(response *http.Response, wantType string) error {
 			text += ": " + string(said)
 		}
 	}
-	return &HTTPError{Code: response.StatusCode, RetryAfter: retryAfter(response.Header), text: text}
+	wait, _ := RetryAfter(response.Header)
+	return &HTTPError{Code: response.StatusCode, RetryAfter: wait, text: text}
 }
 
-// retryAfter reads seconds or a date. A date is compared with the server's own clock.
-func retryAfter(h http.Header) time.Duration {
+// RetryAfter reads that header, in seconds or as a date. A date is compared with the server's own clock.
+func RetryAfter(h http.Header) (wait time.Duration, found bool) {
 	if seconds, err := strconv.ParseInt(h.Get("Retry-After"), 10, 32); err == nil {
-		return max(0, time.Duration(seconds)*time.Second)
+		return max(0, time.Duration(seconds)*time.Second), true
 	}
 	at, err := http.ParseTime(h.Get("Retry-After"))
 	if err != nil {
-		return 0
+		return 0, false
 	}
 	now, err := http.ParseTime(h.Get("Date"))
 	if err != nil {
 		now = time.Now()
 	}
-	return max(0, at.Sub(now))
+	return max(0, at.Sub(now)), true
 }

@@ -116,7 +116,9 @@ func TestRetryAfter(t *testing.T) {
 		"soon":                          0,
 		"":                              0,
 	} {
-		assert.Equal(t, want, retryAfter(http.Header{"Retry-After": {value}, "Date": {"Mon, 01 Jan 2001 12:00:00 GMT"}}), value)
+		wait, found := RetryAfter(http.Header{"Retry-After": {value}, "Date": {"Mon, 01 Jan 2001 12:00:00 GMT"}})
+		assert.Equal(t, want, wait, value)
+		assert.Equal(t, value != "soon" && value != "", found, value)
 	}
 }
 

@@ -174,11 +174,8 @@ func pause(response *http.Response, data []byte, last time.Duration) time.Durati
 		now = time.Now()
 	}
 	within := func(d time.Duration) time.Duration { return min(max(d, time.Second), maxPause) }
-	if seconds, err := strconv.ParseInt(h.Get("Retry-After"), 10, 32); err == nil {
-		return within(time.Duration(seconds) * time.Second)
-	}
-	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
-		return within(at.Sub(now))
+	if wait, found := git.RetryAfter(h); found {
+		return within(wait)
 	}
 	limit := func(name string) string { return cmp.Or(h.Get("X-RateLimit-"+name), h.Get("RateLimit-"+name)) }
 	if reset, err := strconv.ParseInt(limit("Reset"), 10, 64); err == nil && limit("Remaining") == "0" {
