@@ -46,6 +46,16 @@ func newReviewed(t *testing.T, direction v1alpha1.Direction, host string, resour
 	return w
 }
 
+// newProposed returns a running world whose first request changes web's a to "two".
+func newProposed(t *testing.T, direction v1alpha1.Direction, host string) reviewed {
+	t.Helper()
+	w := newReviewed(t, direction, host)
+	w.start()
+	w.set("web", "a", "two")
+	w.proposed(1, "two")
+	return w
+}
+
 func (w reviewed) web() string { return w.path("configmaps", "web") }
 
 // proposed waits until a request is open and describes the text, and status links it.
@@ -65,13 +75,18 @@ func (w reviewed) onProposal(path string) string {
 	return content
 }
 
-// squash copies the proposal's last message, trailers and all.
+// recommit moves a branch to a reviewer's commit that copies the proposal's last message, trailers and all.
+func (w reviewed) recommit(branch, parent, tree string) string {
+	w.Helper()
+	commit := w.git("-c", "user.name=Reviewer", "-c", "user.email=reviewer@example.com",
+		"commit-tree", "-p", parent, "-m", w.git("log", "-1", "--format=%B", proposalBranch), tree)
+	w.git("update-ref", "refs/heads/"+branch, commit)
+	return commit
+}
+
 func (w reviewed) squash(number int) {
 	w.Helper()
-	tree := w.git("merge-tree", "--write-tree", "main", proposalBranch)
-	commit := w.git("-c", "user.name=Reviewer", "-c", "user.email=reviewer@example.com",
-		"commit-tree", "-p", "main", "-m", w.git("log", "-1", "--format=%B", proposalBranch), tree)
-	w.git("update-ref", "refs/heads/main", commit)
+	w.recommit("main", "main", w.git("merge-tree", "--write-tree", "main", proposalBranch))
 	w.host.SetState(number, "merged")
 }
 
@@ -82,10 +97,7 @@ func (w reviewed) take(side v1alpha1.Side) {
 }
 
 func TestProposalSurvivesCrashes(t *testing.T) {
-	w := newReviewed(t, v1alpha1.Both, "GitLab")
-	w.start()
-	w.set("web", "a", "two")
-	w.proposed(1, "two")
+	w := newProposed(t, v1alpha1.Both, "GitLab")
 	tip := w.repo.Tip(proposalBranch)
 	_, writes := w.host.Counts()
 
@@ -156,10 +168,7 @@ func TestProposalEncryptsASecretOnce(t *testing.T) {
 
 func TestProposalFollowsBothSides(t *testing.T) {
 	t.Parallel()
-	w := newReviewed(t, v1alpha1.Both, "GitLab")
-	w.start()
-	w.set("web", "a", "two")
-	w.proposed(1, "two")
+	w := newProposed(t, v1alpha1.Both, "GitLab")
 	assert.Contains(t, w.reason(w.target, status.ReasonSucceeded), w.host.Link(1))
 
 	w.commit(data{w.web(): document("web", "a", "one", "b", "git")})
@@ -184,10 +193,7 @@ func TestProposalFollowsBothSides(t *testing.T) {
 
 func TestProposalKeepsAReviewersCommit(t *testing.T) {
 	t.Parallel()
-	w := newReviewed(t, v1alpha1.Both, "GitLab")
-	w.start()
-	w.set("web", "a", "two")
-	w.proposed(1, "two")
+	w := newProposed(t, v1alpha1.Both, "GitLab")
 	review, err := w.repo.Commit(proposalBranch, "Explain", data{"NOTES.md": "why\n", w.web(): "# raised\n" + w.onProposal(w.web())})
 	require.NoError(t, err)
 	w.commit(data{"README.md": "moved on\n"})
@@ -203,30 +209,18 @@ func TestProposalKeepsAReviewersCommit(t *testing.T) {
 	w.git("merge-base", "--is-ancestor", review, proposalBranch)
 }
 
-// rewrite puts the files of a commit in the place of the proposal's tip, with the tip's message, as an amendment or a rebase does.
-func (w reviewed) rewrite(parent, files string) string {
-	w.Helper()
-	commit := w.git("-c", "user.name=Reviewer", "-c", "user.email=reviewer@example.com",
-		"commit-tree", "-p", parent, "-m", w.git("log", "-1", "--format=%B", proposalBranch), files)
-	w.git("update-ref", "refs/heads/"+proposalBranch, commit)
-	return commit
-}
-
 func TestProposalAnnouncesAnAmendmentAndNoRebase(t *testing.T) {
 	t.Parallel()
-	w := newReviewed(t, v1alpha1.Both, "GitLab")
-	w.start()
-	w.set("web", "a", "two")
-	w.proposed(1, "two")
+	w := newProposed(t, v1alpha1.Both, "GitLab")
 	w.commit(data{"README.md": "moved on\n"})
-	rebased := w.rewrite("main", w.git("merge-tree", "--write-tree", "main", proposalBranch))
+	rebased := w.recommit(proposalBranch, "main", w.git("merge-tree", "--write-tree", "main", proposalBranch))
 	w.set("web", "a", "three")
 	w.proposed(1, "three")
 
 	w.git("update-ref", "refs/heads/draft", proposalBranch)
 	_, err := w.repo.Commit("draft", "Explain", data{"NOTES.md": "why\n", w.web(): "# raised\n" + w.onProposal(w.web())})
 	require.NoError(t, err)
-	amended := w.rewrite(proposalBranch+"~", "draft^{tree}")
+	amended := w.recommit(proposalBranch, proposalBranch+"~", "draft^{tree}")
 	w.set("db", "size", "large")
 	w.proposed(1, amended)
 	assert.NotContains(t, w.host.Requests()[0].Body, rebased)
@@ -237,10 +231,7 @@ func TestProposalAnnouncesAnAmendmentAndNoRebase(t *testing.T) {
 
 func TestProposalClosedIsHeld(t *testing.T) {
 	t.Parallel()
-	w := newReviewed(t, v1alpha1.Both, "GitLab")
-	w.start()
-	w.set("web", "a", "two")
-	w.proposed(1, "two")
+	w := newProposed(t, v1alpha1.Both, "GitLab")
 	w.host.SetState(1, "closed")
 	assert.Contains(t, w.reason(w.target, "ProposalClosed"), w.host.Link(1))
 	assert.Equal(t, []v1alpha1.FieldConflict{{Path: "data.a", Base: `"one"`, Git: `"one"`, Cluster: `"two"`}}, w.target.Status.Conflicts[0].Fields)
@@ -269,10 +260,7 @@ func TestProposalClosedIsHeld(t *testing.T) {
 
 func TestProposalOfAMirrorCanBeDismissed(t *testing.T) {
 	t.Parallel()
-	w := newReviewed(t, v1alpha1.ClusterToGit, "GitHub")
-	w.start()
-	w.set("web", "a", "two")
-	w.proposed(1, "two")
+	w := newProposed(t, v1alpha1.ClusterToGit, "GitHub")
 	w.host.SetState(1, "closed")
 	w.take(v1alpha1.SideGit)
 	w.status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) { assert.EqualValues(c, 1, s.DriftCount) })
