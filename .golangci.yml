@@ -24,9 +24,11 @@ linters:
           list-mode: strict
           allow: [$gostd, github.com/go-git, golang.org/x]
         small-binary:
-          files: ["!${base-path}/test/**", "!$test"]
+          files: ["!${base-path}/test/**", "!${base-path}/internal/source/helm/render/**", "!$test"]
+          list-mode: lax
+          allow: [text/template/parse]
           deny:
-            - {pkg: text/template, desc: it keeps the linker from dropping unused methods and so adds 25 MiB of resident memory}
+            - {pkg: text/template, desc: it keeps the linker from dropping unused methods}
             - {pkg: html/template, desc: it uses text/template}
         go-git-stays-in-git:
           files: ["!${base-path}/git/**"]
@@ -89,6 +91,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/backflow-dev/backflow/git
+            - github.com/backflow-dev/backflow/internal/credential
             - github.com/backflow-dev/backflow/internal/intent
             - github.com/backflow-dev/backflow/internal/object
             - github.com/backflow-dev/backflow/internal/source
@@ -96,6 +99,21 @@ linters:
           deny:
             - {pkg: github.com/backflow-dev/backflow, desc: a source knows neither the cluster nor the rules}
             - {pkg: k8s.io/client-go, desc: a source makes no requests}
+        helm-stays-in-helm:
+          files: ["!${base-path}/internal/source/helm/*/*.go", "!${base-path}/test/**", "!$test"]
+          deny:
+            - {pkg: helm.sh/helm, desc: use the packages under internal/source/helm}
+        only-render-runs-templates:
+          files: ["${base-path}/internal/source/helm/**", "!${base-path}/internal/source/helm/render/**", "!$test"]
+          list-mode: lax
+          allow: [helm.sh/helm/v4/pkg/chart/loader/archive, helm.sh/helm/v4/pkg/ignore, helm.sh/helm/v4/pkg/strvals]
+          deny:
+            - {pkg: helm.sh/helm, desc: a chart is untrusted and runs only in the child process}
+        only-chart-downloads:
+          files: ["${base-path}/internal/source/**", "!${base-path}/internal/source/helm/chart/**", "!$test"]
+          deny:
+            - {pkg: net/http, desc: the chart store vets every URL}
+            - {pkg: oras.land, desc: the chart store vets every URL}
         loops:
           files: ["${base-path}/internal/loops/**", "!$test"]
           list-mode: strict

@@ -39,7 +39,7 @@ test-full: ## Run the tests that need further programs.
 	$(GO_TEST) -timeout 30m -tags full $(TEST_FLAGS) ./test/full/...
 
 test-long: ## Run the tests that are slow, or need a large build of their own.
-	@$(PROGRAMS) $(SERVERS) helm tar $(firstword $(shell go env CC)) metallb-controller source-controller kustomize-controller kube-controller-manager >/dev/null
+	@$(PROGRAMS) $(SERVERS) helm tar $(firstword $(shell go env CC)) metallb-controller source-controller kustomize-controller helm-controller kube-controller-manager >/dev/null
 	$(GO_TEST) -timeout 30m -tags long $(TEST_FLAGS) ./test/long/...
 	$(GO_TEST) -timeout 30m -tags long -run TestFetchPastTheLimit $(TEST_FLAGS) ./test/limits
 	$(GO_TEST) -timeout 30m -tags long -run TestWorkloads $(TEST_FLAGS) ./test/soak -branches 1 -faults 60

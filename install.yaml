@@ -1105,6 +1105,109 @@ spec:
                 x-kubernetes-validations:
                 - message: gitBranchRef is immutable
                   rule: self == oldSelf
+              helm:
+                description: Helm, if present, has edits of the objects of Helm releases
+                  written back as values.
+                properties:
+                  releases:
+                    description: Releases are those that no HelmRelease or Application
+                      in the folder describes.
+                    items:
+                      description: HelmRelease is a chart and the files of its values.
+                      properties:
+                        apply:
+                          description: Apply has backflow apply what the chart renders.
+                            It is refused where Helm has installed that release.
+                          type: boolean
+                        chart:
+                          description: 'Chart says where the chart is. Omitted: the
+                            installed release''s own, which lacks subcharts.'
+                          properties:
+                            name:
+                              description: Name is the chart's name in that repository.
+                              maxLength: 253
+                              pattern: ^[A-Za-z0-9][-_.A-Za-z0-9]*$
+                              type: string
+                            path:
+                              description: Path is the chart's folder or archive,
+                                from the repository's root and within the target's
+                                path or its grant.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a relative path without .. or .git
+                                rule: '!self.matches(r''(?i)[\x00-\x1f\x7f\\]|^/|(^|/)(\.\.|\.git)(/|$)'')'
+                            repository:
+                              description: Repository is the https:// or oci:// address
+                                of a chart repository, without the chart's name.
+                              maxLength: 2048
+                              pattern: ^(https?|oci)://[^@/?#\s]+(/[^?#\s]*)?$
+                              type: string
+                            secretRef:
+                              description: |-
+                                SecretRef names a Secret in the target's namespace, which its ServiceAccount may read: username and password,
+                                or .dockerconfigjson; and ca.crt, tls.crt and tls.key.
+                              properties:
+                                name:
+                                  description: Name is the object's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            version:
+                              description: 'Version is a version or a range, such
+                                as 1.2.x. Omitted: the newest that is no pre-release.'
+                              maxLength: 128
+                              minLength: 1
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set path or repository, not both
+                            rule: has(self.path) != has(self.repository)
+                          - message: repository needs name
+                            rule: '!has(self.repository) || has(self.name)'
+                          - message: name, version and secretRef go with repository,
+                              not with path
+                            rule: '!has(self.path) || !(has(self.name) || has(self.version)
+                              || has(self.secretRef))'
+                        name:
+                          description: Name is the release's name.
+                          maxLength: 53
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                        namespace:
+                          description: 'Namespace is the release''s namespace. Omitted:
+                            the target''s own.'
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        valuesFiles:
+                          description: ValuesFiles start at the target's path. Later
+                            files win, as with helm upgrade -f.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            pattern: ^[^/\\\x00-\x1f\x7f][^\\\x00-\x1f\x7f]*$
+                            type: string
+                          maxItems: 32
+                          type: array
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: apply needs a chart
+                        rule: '!has(self.apply) || !self.apply || has(self.chart)'
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-validations:
+                    - message: a release may be named only once
+                      rule: 'self.all(a, self.exists_one(b, a.name == b.name && (has(a.__namespace__)
+                        ? a.__namespace__ : '''') == (has(b.__namespace__) ? b.__namespace__
+                        : '''')))'
+                type: object
               ignoreFields:
                 description: IgnoreFields stay out of Git and are never reverted.
                 items:

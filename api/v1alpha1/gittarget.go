@@ -97,6 +97,8 @@ type GitTargetSpec struct {
 	CredentialGuard bool `json:"credentialGuard,omitempty"`
 	// Encryption syncs Secrets, in SOPS format. Without it they are skipped.
 	Encryption *Encryption `json:"encryption,omitempty"`
+	// Helm, if present, has edits of the objects of Helm releases written back as values.
+	Helm *Helm `json:"helm,omitempty"`
 }
 
 // FolderDecides reports whether the objects are chosen by the folder's documents, and not by rules.

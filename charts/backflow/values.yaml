@@ -61,6 +61,11 @@ git:
   folderDecides: false
   # With folderDecides, rights across the cluster, such as {apiGroups: [""], resources: [namespaces]}.
   clusterResources: []
+  # Commits edits of Helm's objects as values. The target may then read Secrets in its namespaces, where Helm keeps its records.
+  helm:
+    enabled: false
+    # As in a GitTarget's spec.helm.releases.
+    releases: []
   # They must exist. The target's ServiceAccount gets a Role in each, for these resources alone.
   namespaces: [default]
   resources:

@@ -52,6 +52,7 @@ func newInitCommand() *cobra.Command {
 	}, "resources to sync, as plural.group")
 	f.StringVar(&o.Checkout, "checkout", "", "root of a local checkout: sync the documents in its folder, in place of --resources")
 	cmd.MarkFlagsMutuallyExclusive("checkout", "resources")
+	f.BoolVar(&o.Helm, "helm", false, "write edits of Helm's objects back as values; the target may then read Secrets")
 	f.StringVar(&identityFile, "identity", "", "file with an SSH private key; a new key is made unless set")
 	f.StringVar(&o.Username, "username", "git", "user name for HTTPS")
 	f.StringVar(&passwordFile, "password-file", "", "file with the password or token for HTTPS, or the SSH key's passphrase")

@@ -54,7 +54,7 @@ func newResolveCommand() *cobra.Command {
 	f.BoolVar(&r.All, "all", false, "resolve every conflict")
 	f.BoolVar(&r.Deletions, "deletions", false, "carry out the held deletions")
 	f.BoolVar(&r.Keep, "keep", false, "with --deletions: keep the objects and files instead")
-	f.StringSliceVar(&r.Allow, "allow", nil, "commit the held credential with this `ID`, in the clear")
+	f.StringSliceVar(&r.Allow, "allow", nil, "commit the held credential or Helm value with this `ID`, in the clear")
 	f.DurationVar(&r.Timeout, "timeout", time.Minute, "how long to wait for the daemon; 0 does not wait")
 	completeFlag(cmd, "take", string(v1alpha1.SideGit), string(v1alpha1.SideCluster))
 	return cmd

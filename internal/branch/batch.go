@@ -55,6 +55,8 @@ type Change struct {
 	// Path is the file of its document.
 	Path   string
 	Credit Credit
+	// SideEffects name what else it changes, for a reviewer to see.
+	SideEffects []string
 }
 
 // Author is a person, as the API server names them. The zero Author is no one.

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -46,6 +48,9 @@ type Edit struct {
 	Fields []string
 	Author Author
 	Noted  bool
+	// Release is the ValuesKey of the release whose upgrade or rollback made it, at the time Upgraded. Otherwise both are zero.
+	Release  object.Key
+	Upgraded time.Time
 }
 
 // After reports whether the edit came after the given resourceVersion.
@@ -79,6 +84,10 @@ func (s *Stream) reportPut(key object.Key, old, o *intent.Live, u *unstructured.
 		return
 	default:
 		write.From = old.ResourceVersion
+		if at := o.DeliveredAt(); o.Tool == intent.Helm && !at.IsZero() {
+			marks := u.GetAnnotations()
+			edit.Release, edit.Upgraded = object.ValuesKey(marks["meta.helm.sh/release-namespace"], marks["meta.helm.sh/release-name"]), at
+		}
 		from, to := old.Intent.Object(), o.Intent.Object()
 		if changes := s.schema.Diff(from, to); len(changes) <= maxEditFields {
 			for _, c := range changes {

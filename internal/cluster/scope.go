@@ -20,7 +20,7 @@ type Scope struct {
 	Namespaces []string
 	// DefaultNamespace is that of documents that name none. It is set when the target names just one.
 	DefaultNamespace string
-	// Secrets is set when they can be encrypted, and so may be synced.
+	// Secrets is set when some may be synced: they can be encrypted, or a chart that the target applies may render them.
 	Secrets bool
 	// IgnoreManagers are those of the spec.
 	IgnoreManagers []string
@@ -50,6 +50,7 @@ type ignoreRule struct {
 // NewScope parses a target's spec. namespaces are those that it names or selects.
 func NewScope(spec v1alpha1.GitTargetSpec, namespaces []string) (*Scope, error) {
 	s := &Scope{Namespaces: slices.Compact(slices.Sorted(slices.Values(namespaces))), Secrets: spec.Encryption != nil}
+	s.Secrets = s.Secrets || spec.Helm != nil && slices.ContainsFunc(spec.Helm.Releases, func(r v1alpha1.HelmRelease) bool { return r.Apply })
 	s.IgnoreManagers = slices.Clone(spec.IgnoreManagers)
 	if spec.NamespaceSelector == nil && len(s.Namespaces) == 1 {
 		s.DefaultNamespace = s.Namespaces[0]

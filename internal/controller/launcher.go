@@ -51,6 +51,9 @@ func (l launcher) start(name types.NamespacedName, config branch.Config) (*targe
 		OpenCluster: func(identity cluster.Identity, listener cluster.Listener) (target.Cluster, error) {
 			return cluster.NewView(l.hub, identity, listener)
 		},
+		OpenReader: func(identity cluster.Identity, changed func()) (target.Reader, error) {
+			return cluster.NewReader(l.hub, identity, changed)
+		},
 	}), nil
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/backflow-dev/backflow/internal/cluster"
 	"github.com/backflow-dev/backflow/internal/cluster/authors"
 	"github.com/backflow-dev/backflow/internal/ledger"
+	"github.com/backflow-dev/backflow/internal/source/helm/chart"
 	"github.com/backflow-dev/backflow/internal/status"
 )
 
@@ -76,6 +77,7 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) (*Notices, error
 	targets := &targetReconciler{
 		client: writer, reporter: reporter, catalog: catalog, namespaces: namespaces, permissions: permissions,
 		keyring: keyring{cache: cache, server: server}, groups: groups, owners: owners, authorship: authorship, records: o.Records, sweep: sweeps.trigger,
+		charts: chart.NewStore(o.Policy),
 	}
 	requests := &requestReconciler{client: writer, server: server, reporter: reporter, groups: groups, results: results, started: sync.OnceValue(time.Now)}
 

@@ -20,6 +20,8 @@ import (
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/cluster"
 	"github.com/backflow-dev/backflow/internal/ledger"
+	"github.com/backflow-dev/backflow/internal/source/helm"
+	"github.com/backflow-dev/backflow/internal/source/helm/chart"
 	"github.com/backflow-dev/backflow/internal/status"
 )
 
@@ -36,6 +38,7 @@ type targetReconciler struct {
 	owners      *cluster.Owners
 	authorship  *authorship
 	records     ledger.Secrets
+	charts      *chart.Store
 	// sweep has the bases of deleted targets removed soon.
 	sweep func()
 
@@ -55,6 +58,9 @@ type targetMemory struct {
 	generation int64
 	keys       parsedKeys
 	hadBase    bool
+	// helm was made from helmInputs.
+	helm       *helm.Config
+	helmInputs helmInputs
 }
 
 func (r *targetReconciler) setup(mgr manager.Manager, wake *waker) error {

@@ -52,6 +52,9 @@ func (r *targetReconciler) admit(ctx context.Context, t *v1alpha1.GitTarget, m *
 	if err == nil {
 		config.Keys, err = r.keyring.load(ctx, t, &m.keys)
 	}
+	if err == nil {
+		config.Wrapper, err = r.wrapper(ctx, t, b, m)
+	}
 	return b, config, err
 }
 
@@ -73,6 +76,7 @@ func configOf(t *v1alpha1.GitTarget) target.Config {
 			IncludeManaged:  spec.IncludeManaged,
 			AllowEmpty:      spec.AllowEmpty,
 			FolderDecides:   spec.FolderDecides(),
+			Helm:            spec.Helm != nil,
 			Grace:           plan.DeletionGrace,
 			CredentialGuard: spec.CredentialGuard,
 			DryRun:          spec.DryRun,

@@ -14,6 +14,7 @@ import (
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/branch"
 	"github.com/backflow-dev/backflow/internal/plan"
+	"github.com/backflow-dev/backflow/internal/source/helm"
 	"github.com/backflow-dev/backflow/internal/status"
 	"github.com/backflow-dev/backflow/internal/target"
 )
@@ -108,7 +109,8 @@ func attention(t *v1alpha1.GitTarget) *status.Problem {
 		first := s.Failures[0]
 		problem := status.Stalled(first.Reason, "%s%s", first, andMore(s.FailureCount))
 		problem.Stalled = first.Reason != plan.ReasonApplyFailed && first.Reason != plan.ReasonDeleteFailed &&
-			first.Reason != plan.ReasonKindNotServed && first.Reason != plan.ReasonWatchFailed && first.Reason != plan.ReasonContentRefused && first.Reason != plan.ReasonFight
+			first.Reason != plan.ReasonKindNotServed && first.Reason != plan.ReasonWatchFailed && first.Reason != plan.ReasonContentRefused && first.Reason != plan.ReasonFight &&
+			first.Reason != helm.ReasonDownloading
 		return problem
 	default:
 		return nil

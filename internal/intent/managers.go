@@ -50,9 +50,14 @@ func (m fieldManager) isArgoCD() bool {
 	return m.name == "argocd-controller" || m.name == "argocd-application-controller"
 }
 
-// delivers reports whether the manager is Flux or Argo CD.
+// isHelm goes by Helm's mark, as its manager is named after whichever program it runs in.
+func (m fieldManager) isHelm() bool {
+	return !m.actsForPeople() && m.owns("f:metadata", "f:annotations", "f:meta.helm.sh/release-name")
+}
+
+// delivers reports whether the manager is Flux, Argo CD or Helm.
 func (m fieldManager) delivers() bool {
-	return m.isArgoCD() || slices.Contains([]string{"kustomize-controller", "helm-controller", "flux-operator"}, m.name)
+	return m.isArgoCD() || m.isHelm() || slices.Contains([]string{"kustomize-controller", "helm-controller", "flux-operator"}, m.name)
 }
 
 // ownsContent reports whether the manager wrote more than metadata and status.

@@ -3,11 +3,12 @@ package intent
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/backflow-dev/backflow/internal/object"
 )
 
-// lastDelivery returns when Flux or Argo CD last changed the object, as managedFields spells it.
+// lastDelivery returns when Flux, Argo CD or Helm last changed the object, as managedFields spells it.
 func lastDelivery(managers fieldManagers) (at string) {
 	for _, m := range managers {
 		if m.delivers() && m.subresource == "" {
@@ -17,7 +18,7 @@ func lastDelivery(managers fieldManagers) (at string) {
 	return at
 }
 
-// Follow notes whether it was Flux or Argo CD that made this version out of the last, which may be nil.
+// Follow notes whether it was Flux, Argo CD or Helm that made this version out of the last, which may be nil.
 // It must be called before anyone else has the object.
 func (o *Live) Follow(last *Live, schema *Schema) {
 	switch {
@@ -31,9 +32,17 @@ func (o *Live) Follow(last *Live, schema *Schema) {
 	}
 }
 
+// DeliveredAt returns when the tool wrote this version, or zero if someone else did.
+func (o *Live) DeliveredAt() (at time.Time) {
+	if o.Overwritten != nil {
+		at, _ = time.Parse(time.RFC3339, o.delivered)
+	}
+	return at
+}
+
 func (o *Live) gainedByTool(last *Live) bool {
 	return slices.ContainsFunc(o.writers, func(w writer) bool {
-		return fieldManager{name: w.name}.delivers() && !slices.Contains(last.writers, w)
+		return !slices.Contains(last.writers, w) && fieldManager{name: w.name, fields: w.fields.Value().Object()}.delivers()
 	})
 }
 
@@ -49,5 +58,5 @@ func onlyTools(owners []setter) bool {
 	return len(owners) > 0 && !slices.ContainsFunc(owners, func(m setter) bool { return !m.delivers() })
 }
 
-// SetByTool reports whether no one but Flux or Argo CD has set a field.
+// SetByTool reports whether no one but Flux, Argo CD or Helm has set a field.
 func (o *Live) SetByTool(path object.Path) bool { return onlyTools(o.setters().of(path)) }

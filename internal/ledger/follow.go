@@ -18,8 +18,11 @@ func (l *Ledger) touch(key object.Key) {
 	l.options.Changed(key)
 }
 
-// Relocate follows a change in which kinds have a namespace.
-func (l *Ledger) Relocate(ctx context.Context) error { return l.Source.Relocate(ctx, l.touch) }
+// Relocate follows a change of the cluster that bears on the documents.
+func (l *Ledger) Relocate(ctx context.Context) error {
+	_, err := l.reindex(func(touch func(object.Key)) error { return l.Source.Relocate(ctx, touch) })
+	return err
+}
 
 // Advance takes in other people's commits, up to head. After ErrRewritten, use StartOver.
 func (l *Ledger) Advance(ctx context.Context, head *git.Snapshot) error {
@@ -71,9 +74,10 @@ func (l *Ledger) HasProposals() bool {
 	return false
 }
 
-func (l *Ledger) follow(ctx context.Context, to *git.Snapshot) error {
-	changed, proposed := false, map[object.Key]object.Content{}
-	err := l.Source.Sync(ctx, to, func(key object.Key) {
+// reindex has the source change its documents, and tells the proposals of it.
+func (l *Ledger) reindex(read func(touch func(object.Key)) error) (changed bool, err error) {
+	proposed := map[object.Key]object.Content{}
+	err = read(func(key object.Key) {
 		if _, seen := proposed[key]; !seen && l.Get(key).Proposal != nil {
 			proposed[key] = l.Document(key).Content
 		}
@@ -83,6 +87,11 @@ func (l *Ledger) follow(ctx context.Context, to *git.Snapshot) error {
 	for key, before := range proposed {
 		l.Set(key, l.Get(key).DocumentChanged(before, l.Document(key).Content))
 	}
+	return changed, err
+}
+
+func (l *Ledger) follow(ctx context.Context, to *git.Snapshot) error {
+	changed, err := l.reindex(func(touch func(object.Key)) error { return l.Source.Sync(ctx, to, touch) })
 	for key, state := range l.Unsettled() {
 		if state.StaleAfterCommit(changed) {
 			l.options.Changed(key)

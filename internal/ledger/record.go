@@ -72,6 +72,7 @@ type Exception struct {
 	Deleting types.UID      `json:"deleting,omitempty"`
 	Restored bool           `json:"restored,omitempty"`
 	Hotfix   plan.Hotfix    `json:"hotfix,omitzero"`
+	Origin   plan.Origin    `json:"origin,omitzero"`
 }
 
 type attempt struct {
@@ -89,19 +90,19 @@ type proposal struct {
 // exceptionOf returns false if the document gives the object's base.
 func exceptionOf(key object.Key, m plan.Memory, doc object.Content) (Exception, bool) {
 	e := Exception{Key: key, Git: m.Base.Git, Passed: m.Base.Passed, Unsure: m.Base.Unsure, Ignoring: m.Base.Ignoring, Deleting: m.Deleting}
-	e.Restored, e.Hotfix = m.Restored, m.Hotfix
+	e.Restored, e.Hotfix, e.Origin = m.Restored, m.Hotfix, m.Origin
 	if m.Base.Cluster != m.Base.Git {
 		e.Cluster = m.Base.Cluster
 	}
 	if m.Base != (plan.Base{}) {
 		e.File = m.File
 	}
-	return e, m.Base != plan.Agreed(doc) || m.Deleting != "" || m.Restored || m.Hotfix != plan.Hotfix{}
+	return e, m.Base != plan.Agreed(doc) || m.Deleting != "" || m.Restored || m.Hotfix != plan.Hotfix{} || m.Origin != plan.Origin{}
 }
 
 func (e Exception) memory() plan.Memory {
 	m := plan.Memory{Base: plan.Base{Git: e.Git, Cluster: e.Cluster, Passed: e.Passed, Unsure: e.Unsure, Ignoring: e.Ignoring}, File: e.File, Deleting: e.Deleting}
-	m.Restored, m.Hotfix = e.Restored, e.Hotfix
+	m.Restored, m.Hotfix, m.Origin = e.Restored, e.Hotfix, e.Origin
 	if e.Cluster == "" {
 		m.Base.Cluster = e.Git
 	}

@@ -181,6 +181,12 @@ func (l *Ledger) restore(ctx context.Context, record *Record, commit git.Hash) e
 	if err := l.reread(ctx, record.Reading, snapshot); err != nil {
 		return err
 	}
+	for key := range l.Source.Keys() {
+		// A chart may have rendered otherwise then, so only a stored base counts.
+		if l.Document(key).Release != nil {
+			l.Set(key, plan.State{})
+		}
+	}
 	for _, e := range record.Bases.Exceptions {
 		// A kind that was unknown then may have a scope now.
 		l.Set(l.options.Locate(e.Key), plan.State{Memory: e.memory()})
@@ -235,9 +241,12 @@ func (l *Ledger) findApplies(ctx context.Context, objects iter.Seq2[object.Key, 
 		if err := then.Sync(ctx, snapshot, func(object.Key) {}); err != nil {
 			return err
 		}
-		if doc := source.Only(then.Documents(key)).Content; doc != "" {
+		if doc := source.Only(then.Documents(key)); doc.Content != "" {
 			state := l.Get(key)
-			state.Attempts = []plan.Attempt{{Mark: live.Applied, Document: doc}}
+			state.Attempts = []plan.Attempt{{Mark: live.Applied, Document: doc.Content}}
+			if doc.Release != nil {
+				state.Origin = plan.Origin{Release: doc.Release.Name, Applied: true}
+			}
 			l.Set(key, state)
 		}
 	}

@@ -52,7 +52,7 @@ func (s *States) Get(key object.Key) plan.State {
 // Set replaces an object's state.
 func (s *States) Set(key object.Key, state plan.State) {
 	if was := s.Get(key); was.Base != state.Base || was.File != state.File || was.Deleting != state.Deleting ||
-		was.Restored != state.Restored || was.Hotfix != state.Hotfix || was.Proposal != state.Proposal || !slices.Equal(was.Attempts, state.Attempts) {
+		was.Restored != state.Restored || was.Hotfix != state.Hotfix || was.Origin != state.Origin || was.Proposal != state.Proposal || !slices.Equal(was.Attempts, state.Attempts) {
 		s.listed = nil
 	}
 	if !state.Settled() || state.Base != plan.Agreed(s.Document(key).Content) {

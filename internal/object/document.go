@@ -12,6 +12,8 @@ type Document struct {
 	Encryption *Encryption
 	// SpelledNamespace is the one that the file gives, if any.
 	SpelledNamespace string
+	// Release is nil unless a Helm chart gives the document.
+	Release *Release
 }
 
 // Encryption describes a document in SOPS format.

@@ -18,7 +18,7 @@ const (
 
 func mergeSides(d *decision) verdict {
 	d.sides.Prune = d.sides.Prune && !protected(d.sides)
-	if d.Key.IsSecret() {
+	if d.Key.IsSecret() && !d.rendered() {
 		return mergeSecret(d)
 	}
 	return mergePlain(d)
@@ -100,12 +100,17 @@ func describeConflict(d *decision) *v1alpha1.Conflict {
 	fields, s := d.result.Fields, d.sides
 	c := &v1alpha1.Conflict{
 		ObjectID: v1alpha1.ObjectID(d.Key), Path: d.doc.Path, Commit: d.Commit, ID: conflictID(d),
-		Message: clip(d.next.Credentials.hide(d.result.Why), maxMessage), ClosedPullRequest: d.closedURL, Restored: d.next.Restored, FieldCount: int32(max(len(fields), 1)),
+		Message: clip(d.doc.Release.Hide(d.next.Credentials.hide(d.result.Why)), maxMessage), ClosedPullRequest: d.closedURL, Restored: d.next.Restored, FieldCount: int32(max(len(fields), 1)),
 	}
 	if d.Live != nil {
 		c.ResourceVersion = d.Live.ResourceVersion
 	}
-	show := showValue
+	show := func(value any) string {
+		if mentionsAny(value, d.doc.Release) {
+			return redact(value)
+		}
+		return showValue(value)
+	}
 	if d.Key.IsSecret() {
 		show = redact
 	}
@@ -116,7 +121,7 @@ func describeConflict(d *decision) *v1alpha1.Conflict {
 		}
 		c.Fields = append(c.Fields, d.next.Credentials.conceal(shown, f))
 	}
-	if len(c.Fields) == 0 && c.Restored {
+	if len(c.Fields) == 0 && (c.Restored || d.rendered()) {
 		c.Fields = []v1alpha1.FieldConflict{{Path: ".", Base: showPresence(s.Base.Git), Git: showPresence(s.Git), Cluster: showPresence(s.Cluster)}}
 	} else if len(c.Fields) == 0 {
 		c.Fields = []v1alpha1.FieldConflict{{

@@ -38,6 +38,9 @@ func excuseControllers(d *decision) verdict {
 		default:
 			masked = append(masked, e.Path)
 		}
+		if e.Evidence == intent.SetByTool {
+			noteUnmatched(d, e.Path, now, spelled, slotAt(gitBase, e.Path))
+		}
 		if !spelled.Equal(now) && (spelled.Present || e.Evidence == intent.IgnoredManager || e.Evidence == intent.AddedByController) {
 			d.excused = append(d.excused, e.Path.String()+" ("+describeExcuse(e, d.Live.Tool)+")")
 		}

@@ -22,6 +22,8 @@ type Policy struct {
 	AllowEmpty        bool
 	// FolderDecides is set when only an object with a document or a base is synced.
 	FolderDecides bool
+	// Helm is set when edits of a chart's objects are written as values.
+	Helm bool
 	// Grace is how long a missing object may take to come back; see DeletionGrace.
 	Grace time.Duration
 }
@@ -82,6 +84,8 @@ type Facts struct {
 	// Named is set unless only a wildcard selects the live object.
 	Named     bool
 	Ownership Ownership
+	// Release is how the one that ReleaseOf names stands.
+	Release ReleaseStanding
 
 	Answers
 }

@@ -61,6 +61,8 @@ type Sides struct {
 	rematched *intent.Schema
 	// picked is set when OnConflict is a person's choice.
 	picked bool
+	// delivered is set for an object of a Helm release that another tool installs.
+	delivered bool
 }
 
 // result is what a merge calls for. A change on both sides takes two merges: one commits, the next applies.

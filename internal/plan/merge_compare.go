@@ -93,6 +93,9 @@ func (c comparison) winner() Preference {
 		return PreferGit
 	case c.picked:
 		return c.OnConflict
+	case c.delivered:
+		// A commit of values may wait for days to be installed, and is not undone meanwhile.
+		return Hold
 	case c.doubts != nil && (!c.ToCluster || c.OnConflict == PreferCluster):
 		// The cluster's value may be older than the commit that it would undo.
 		return Hold

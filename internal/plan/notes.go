@@ -39,15 +39,18 @@ const (
 	ReasonNotWritable       = "NotWritable"
 	ReasonObjectConflict    = "ObjectConflict"
 	ReasonProposalClosed    = "ProposalClosed"
+	ReasonRandomValueKept   = "RandomValueKept"
+	ReasonReleaseMismatch   = "ReleaseMismatch"
 	ReasonSecretsSkipped    = "SecretsSkipped"
 	ReasonSetByController   = "SetByController"
+	ReasonValuesHeld        = "ValuesHeld"
 	ReasonWatchFailed       = "WatchFailed"
 )
 
 const maxMessage = 1024
 
 func newNote(key object.Key, doc object.Document, reason, message string) *v1alpha1.Note {
-	note := FileNote(doc.Path, doc.Line, reason, message)
+	note := FileNote(doc.Path, doc.Line, reason, doc.Release.Hide(message))
 	note.ObjectID = v1alpha1.ObjectID(key)
 	return &note
 }

@@ -86,6 +86,10 @@ func (s State) WriteFailed(attempt Attempt, err error) State {
 // NotWritable follows a commit that cannot be put into a file, which may be unknown.
 func (s State) NotWritable(file string, err error) State {
 	s = s.noted(Failed, ReasonNotWritable, s.Step.Describe().Subject+": "+err.Error())
+	if s.Origin != (Origin{}) {
+		// An edit that no value expresses is over once the next upgrade has wiped it out.
+		s.Hotfix = Hotfix{}
+	}
 	if file != "" {
 		s.Note.Path = file
 	}

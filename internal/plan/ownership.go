@@ -49,7 +49,7 @@ func (o Ownership) senior() *Candidate {
 // checkOtherTools leaves out what Helm looks after, and only mirrors what Flux or Argo CD applies.
 func checkOtherTools(d *decision) verdict {
 	switch live := d.Live; {
-	case live == nil:
+	case live == nil || d.sides.delivered:
 	case live.Tool == intent.NoTool || d.IncludeManaged:
 		d.next.Coverage = Covered
 	case live.Tool == intent.Helm:

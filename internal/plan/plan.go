@@ -26,6 +26,7 @@ var rules = []func(*decision) verdict{
 	checkDeclared,
 	checkSelection,
 	checkGenerated,
+	checkRendered,
 	checkOtherTools,
 	checkOwners,
 	checkDefinition,
@@ -40,12 +41,16 @@ var rules = []func(*decision) verdict{
 	checkExpiry,
 	checkAutoscaler,
 	keepHotfix,
+	maskUnshareable,
+	followRelease,
 	excuseControllers,
 	findCredentials,
 	answerRestore,
 	mergeSides,
 	holdRestored,
 	rememberHotfix,
+	checkRenderMatches,
+	checkUnshareable,
 	checkCredentials,
 	checkRefusal,
 }
@@ -74,6 +79,10 @@ type decision struct {
 	excused []string
 	// kept are the fields of a hotfix that another tool has taken over.
 	kept []object.Path
+	// unshareable are a person's edits of fields that are secret or random, and unmatched the fields that another tool rendered otherwise.
+	unshareable, unmatched []string
+	// outdated are the random fields of which Git has changed another part.
+	outdated []string
 
 	result result
 	// file and archiveFile are result's Want and Archive, encrypted.
@@ -87,8 +96,9 @@ type decision struct {
 // Decide returns an object's next state, and the step to take. If that is to Ask,
 // the state is unchanged: add the answer to the facts, and decide again.
 func Decide(facts Facts, state State) (State, Step) {
+	facts = facts.withRelease(state)
 	d := newDecision(facts, state.unlaunched())
-	merged := !slices.ContainsFunc(rules, func(rule func(*decision) verdict) bool { return rule(d) == stop })
+	merged := !slices.ContainsFunc(d.rules(), func(rule func(*decision) verdict) bool { return rule(d) == stop })
 	// While the object cannot be seen, it is unknown whether our deletion of it went through.
 	if facts.Visibility != Unknown {
 		d.next.Deleting = ""
@@ -106,6 +116,7 @@ func Decide(facts Facts, state State) (State, Step) {
 		step.Action = Again
 	}
 	forgetPace(d)
+	forgetOrigin(d)
 	step.Evidence = d.evidence
 	if d.Live == nil && d.Visibility != Unknown && !d.hasBase() {
 		d.next.Seen = nil
@@ -144,6 +155,13 @@ func newDecision(facts Facts, state State) *decision {
 		d.sides.Base = Base{}
 	}
 	return d
+}
+
+func (d *decision) rules() []func(*decision) verdict {
+	if d.Key.IsValues() && d.doc.Release != nil {
+		return valuesRules
+	}
+	return rules
 }
 
 func (d *decision) hasBase() bool { return d.sides.Base != Base{} }
@@ -233,6 +251,8 @@ func route(d *decision, last State) Step {
 
 func driftMessage(sides Sides) string {
 	switch {
+	case sides.delivered && sides.Cluster != "":
+		return "Git has a change of its release that is not installed yet"
 	case sides.Cluster == "":
 		return "it has a document and is not in the cluster"
 	case sides.Git == "":

@@ -205,7 +205,7 @@ func (s *scene) choose(side v1alpha1.Side) {
 // restart keeps only what is stored.
 func (s *scene) restart() {
 	m := s.state.Memory
-	s.state = State{Memory: Memory{Base: m.Base, File: m.File, Deleting: m.Deleting, Restored: m.Restored, Hotfix: m.Hotfix, Attempts: m.Attempts, Proposal: m.Proposal}}
+	s.state = State{Memory: Memory{Base: m.Base, File: m.File, Deleting: m.Deleting, Restored: m.Restored, Hotfix: m.Hotfix, Origin: m.Origin, Attempts: m.Attempts, Proposal: m.Proposal}}
 }
 
 // dropped, as a row's newBase, is no base.

@@ -18,6 +18,8 @@ const receiptPrefix = "receipt:"
 
 // Encryption is what a target's keys can do.
 type Encryption struct {
+	// Off is set for a target without keys.
+	Off        bool
 	CanDecrypt bool
 	// Recipients is the set that it encrypts to, and Used lists all the sets that it ever has.
 	Recipients string

@@ -89,6 +89,8 @@ type State struct {
 	Overtaken bool
 	// Losses counts the writes in a row that found the object changed.
 	Losses int
+	// HeldValues are the entries in status of a release's values that wait to be allowed.
+	HeldValues []v1alpha1.Note
 
 	Memory
 }
@@ -104,6 +106,7 @@ type Memory struct {
 	// Restored is set while the cluster's side may be a restored backup's.
 	Restored bool
 	Hotfix   Hotfix
+	Origin   Origin
 	// Attempts are the applies whose answer was lost.
 	Attempts []Attempt
 	Proposal *Proposal
@@ -140,7 +143,7 @@ type Attempt struct {
 func (s State) Settled() bool {
 	return (s.Phase == Idle || s.Phase == InSync) && s.Deleting == "" && s.Attempts == nil && s.Proposal == nil &&
 		s.Deleted == "" && !s.Approved && s.Archived == "" && s.Ciphertexts == nil && s.Credentials == nil && s.Refusal == nil &&
-		s.Pace.detail == nil && s.Until.IsZero() && !s.Terminating && !s.Overtaken && s.Losses == 0 && !s.Restored && s.Hotfix == Hotfix{} && s.ReturnedAt.IsZero()
+		s.Pace.detail == nil && s.Until.IsZero() && !s.Terminating && !s.Overtaken && s.Losses == 0 && !s.Restored && s.Hotfix == Hotfix{} && s.Origin == Origin{} && s.ReturnedAt.IsZero()
 }
 
 // MayCommit reports whether the cluster's edits of the object may yet be committed.

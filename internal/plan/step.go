@@ -114,7 +114,10 @@ func (s *Step) describe(from, to object.Content) Description {
 	if len(details) == 1 && strings.HasSuffix(subject, details[0]) {
 		details = nil
 	}
-	return Description{subject, details}
+	for i, detail := range details {
+		details[i] = s.Document.Release.Hide(detail)
+	}
+	return Description{s.Document.Release.Hide(subject), details}
 }
 
 // synced returns the fields that the target syncs.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/backflow-dev/backflow/internal/object"
@@ -61,6 +62,9 @@ func Same(a, b []object.Document) bool {
 		if x, y := a.Encryption, b.Encryption; x != nil && y != nil &&
 			x.Stamp == y.Stamp && x.Recipients == y.Recipients && fmt.Sprint(x.Err) == fmt.Sprint(y.Err) {
 			b.Encryption = x
+		}
+		if a.Release != b.Release && reflect.DeepEqual(a.Release, b.Release) {
+			b.Release = a.Release
 		}
 		return a == b
 	})

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/intent"
 	"github.com/backflow-dev/backflow/internal/object"
 	"github.com/backflow-dev/backflow/internal/source/sops"
 )
@@ -17,7 +19,7 @@ type Source interface {
 	// and only for those whose Documents differ. If the snapshot has a Blocker, the index stays at the
 	// last one that had none. If ctx ends first, Sync returns its error and may be called again.
 	Sync(ctx context.Context, to *git.Snapshot, touch func(object.Key)) error
-	// Relocate reads again the documents that the Locator may now put in another namespace.
+	// Relocate reads again what depends on the cluster, such as the namespace that the Locator gives a document.
 	Relocate(ctx context.Context, touch func(object.Key)) error
 	// Snapshot returns what is indexed, or nil if no Sync has got past a Blocker yet.
 	Snapshot() *git.Snapshot
@@ -54,6 +56,14 @@ type Inputs interface {
 	UnchangedIn(snapshot *git.Snapshot) bool
 }
 
+// AllInputs are unchanged if each of them is.
+type AllInputs []Inputs
+
+// UnchangedIn implements Inputs.
+func (all AllInputs) UnchangedIn(s *git.Snapshot) bool {
+	return !slices.ContainsFunc(all, func(in Inputs) bool { return !in.UnchangedIn(s) })
+}
+
 // Draft gathers edits.
 type Draft interface {
 	// Put makes an edit, and returns the document's file, if it can name one. After an error the draft is as it was.
@@ -74,8 +84,12 @@ type Edit struct {
 	// Resource is the plural that a new file is named after.
 	Resource string
 	Want     object.Content
+	// Schema is that of the object's kind. It may be nil.
+	Schema *intent.Schema
 	// Encrypted, unless nil, is the whole file to write for a Secret.
 	Encrypted []byte
+	// Reviewed is set if a person will see the edit's side effects before they take place; see SideEffects.
+	Reviewed bool
 }
 
 // ErrInexpressible matches (errors.Is) an error of Put which says that no change to these files gives the wanted document.
@@ -132,4 +146,6 @@ type Options struct {
 	Locate func(spelled object.Key) object.Key
 	// Live returns what the cluster has of an object, or "" if that is not known. It may be nil.
 	Live func(key object.Key, version string) object.Content
+	// Cluster is nil unless the target has a Wrapper.
+	Cluster Cluster
 }

@@ -36,6 +36,8 @@ const (
 type editLog struct {
 	mu    sync.Mutex
 	edits map[object.Key][]cluster.Edit
+	// upgrades has the last edit that Helm made for each release, by its ValuesKey.
+	upgrades map[object.Key]cluster.Edit
 	// notes belongs to the target's goroutine.
 	notes NoteState
 }
@@ -43,6 +45,12 @@ type editLog struct {
 func (l *editLog) add(key object.Key, edit cluster.Edit) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if edit.Release != (object.Key{}) {
+		if l.upgrades == nil || len(l.upgrades) >= maxEditedObjects {
+			l.upgrades = map[object.Key]cluster.Edit{}
+		}
+		l.upgrades[edit.Release] = edit
+	}
 	edits, known := l.edits[key]
 	switch {
 	case l.edits == nil:
@@ -112,6 +120,9 @@ func (s *session) forgetSettledEdits() {
 
 // credit says who is behind a commit. synced says that no change from before the daemon's start is left to commit.
 func (l *editLog) credit(step *plan.Step, synced bool) branch.Credit {
+	if step.Key.IsValues() && step.Document.Release != nil {
+		return l.creditUpgrade(step)
+	}
 	edits := l.leadingTo(step.Key, step.Live)
 	if len(edits) == 0 {
 		return branch.Credit{}
@@ -131,6 +142,18 @@ func (l *editLog) credit(step *plan.Step, synced bool) branch.Credit {
 	c := creditFor(edits, changed)
 	c.Through = last.Version
 	return c
+}
+
+// creditUpgrade names whoever ran Helm, as its writes to the release's objects show.
+func (l *editLog) creditUpgrade(step *plan.Step) branch.Credit {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	edit := l.upgrades[step.Key]
+	author := branch.Author(edit.Author)
+	if author == (branch.Author{}) || edit.Upgraded.Before(step.Document.Release.Since) {
+		return branch.Credit{}
+	}
+	return branch.Credit{Author: author, People: []branch.Author{author}}
 }
 
 func editedFields(edits []cluster.Edit, masked []object.Path) (fields []string) {

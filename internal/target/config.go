@@ -32,6 +32,8 @@ type Config struct {
 	Reading    source.Reading
 	// Grant is what a source may read outside Path.
 	Grant source.Grant
+	// Wrapper is nil unless the target renders Helm releases.
+	Wrapper source.Wrapper
 	// Keys is nil when Secrets are skipped.
 	Keys *sops.Keys
 	// HadBase is set if the target had synced before this daemon first saw it.
@@ -50,7 +52,7 @@ func (c Config) applies() bool { return c.ToCluster && !c.DryRun }
 // readsLike reports whether what was read under one config is still good under the other.
 func (c Config) readsLike(other Config) bool {
 	return c.FolderDecides == other.FolderDecides && c.Reading == other.Reading && c.Keys == other.Keys && c.Grant == other.Grant &&
-		c.Identity == other.Identity && c.terms() == other.terms()
+		c.Wrapper == other.Wrapper && c.Identity == other.Identity && c.terms() == other.terms()
 }
 
 // Cluster is the cluster as one target sees it; see cluster.View.
@@ -79,6 +81,12 @@ type Cluster interface {
 	Close()
 }
 
+// Reader is the cluster as a Wrapper sees it; see cluster.Reader.
+type Reader interface {
+	source.Cluster
+	Close()
+}
+
 // Observer hears of the targets' progress. Its methods must not block.
 type Observer interface {
 	// Reported says that a target's Report has a new answer.
@@ -93,6 +101,7 @@ type Observer interface {
 type Environment struct {
 	Observer
 	OpenCluster func(cluster.Identity, cluster.Listener) (Cluster, error)
+	OpenReader  func(identity cluster.Identity, changed func()) (Reader, error)
 	NewSource   func(source.Options) source.Source
 	Records     ledger.Store
 	Owners      *cluster.Owners

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/branch"
 	"github.com/backflow-dev/backflow/internal/object"
 	"github.com/backflow-dev/backflow/internal/plan"
@@ -33,7 +32,7 @@ func newDraft(ctx context.Context, s *session, steps map[object.Key]*plan.Step) 
 	d := &draft{steps: steps, batch: branch.Batch{Target: s.Target, Base: files.Snapshot()}}
 	for _, group := range byAuthor(s, steps) {
 		var archived, changed []branch.Change
-		prepare(ctx, edits, group)
+		prepare(ctx, edits, group, s.view.Review)
 		for _, c := range group {
 			credited := c
 			if err := put(ctx, s, archive, edits, &c); ctx.Err() != nil {
@@ -54,7 +53,7 @@ func newDraft(ctx context.Context, s *session, steps map[object.Key]*plan.Step) 
 	}
 	d.batch.Inputs, d.documents = edits.Inputs(), edits.Outcome()
 	if len(d.batch.Commits) > 0 && d.batch.Commits[0].Archive {
-		d.batch.Inputs = allInputs{d.batch.Inputs, archive.Inputs()}
+		d.batch.Inputs = source.AllInputs{d.batch.Inputs, archive.Inputs()}
 	}
 	s.log.Debug("drafted", "commit", s.ledger.Commit(), "objects", len(steps))
 	return d, nil
@@ -70,11 +69,11 @@ func (d *draft) commit(from source.Draft, changes []branch.Change, archive bool)
 }
 
 // prepare lets the source check a commit's edits together. One that depends on its archive is left to put.
-func prepare(ctx context.Context, d source.Draft, changes []branch.Change) {
+func prepare(ctx context.Context, d source.Draft, changes []branch.Change, review plan.Review) {
 	var edits []source.Edit
 	for _, c := range changes {
 		if c.Archive == "" && c.File == nil {
-			edits = append(edits, source.Edit{Key: c.Key, Resource: c.Resource.Resource, Want: c.Want})
+			edits = append(edits, editOf(c.Step, c.Want, nil, review))
 		}
 	}
 	source.Prepare(ctx, d, edits)
@@ -84,7 +83,7 @@ func prepare(ctx context.Context, d source.Draft, changes []branch.Change) {
 func put(ctx context.Context, s *session, archive, edits source.Draft, c *branch.Change) (err error) {
 	state := s.ledger.Get(c.Key)
 	if c.Archive != "" {
-		path, err := archive.Put(ctx, source.Edit{Key: c.Key, Resource: c.Resource.Resource, Want: c.Archive, Encrypted: c.ArchiveFile})
+		path, err := archive.Put(ctx, editOf(c.Step, c.Archive, c.ArchiveFile, s.view.Review))
 		if err != nil && ctx.Err() == nil {
 			next, gitWins := state.ArchiveNotWritable(path, err, errors.Is(err, source.ErrInexpressible), s.view.Review)
 			s.set(c.Key, next)
@@ -98,13 +97,14 @@ func put(ctx context.Context, s *session, archive, edits source.Draft, c *branch
 		}
 		c.Path = path
 	}
-	path, err := edits.Put(ctx, source.Edit{Key: c.Key, Resource: c.Resource.Resource, Want: c.Want, Encrypted: c.File})
+	path, err := edits.Put(ctx, editOf(c.Step, c.Want, c.File, s.view.Review))
 	if err != nil && ctx.Err() == nil {
 		s.set(c.Key, state.NotWritable(path, err))
 	}
 	if path != "" {
 		c.Path = path
 	}
+	c.SideEffects = source.SideEffects(edits, c.Key)
 	return err
 }
 
@@ -125,8 +125,6 @@ func byAuthor(s *session, steps map[object.Key]*plan.Step) [][]branch.Change {
 	return groups
 }
 
-type allInputs []source.Inputs
-
-func (all allInputs) UnchangedIn(s *git.Snapshot) bool {
-	return !slices.ContainsFunc(all, func(in source.Inputs) bool { return !in.UnchangedIn(s) })
+func editOf(step *plan.Step, want object.Content, encrypted []byte, review plan.Review) source.Edit {
+	return source.Edit{Key: step.Key, Resource: step.Resource.Resource, Want: want, Schema: step.Sides.Schema, Encrypted: encrypted, Reviewed: review.Required}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/backflow-dev/backflow/internal/ledger"
 	"github.com/backflow-dev/backflow/internal/object"
 	"github.com/backflow-dev/backflow/internal/plan"
+	"github.com/backflow-dev/backflow/internal/source"
 	"github.com/backflow-dev/backflow/internal/source/sops"
 	"github.com/backflow-dev/backflow/internal/yamlfile"
 )
@@ -47,7 +48,7 @@ func circumstances(s *session) plan.Circumstances {
 	}
 	c.Flushing, c.Gathering, c.Emptying = s.flush.wanted(), gathering(s, c.Now), s.ledger.Deletions.Emptying
 	c.Vacated = vacated(s)
-	if s.Keys != nil {
+	if c.Encryption.Off = s.Keys == nil; s.Keys != nil {
 		c.Encryption = plan.Encryption{CanDecrypt: s.Keys.CanDecrypt(), Recipients: s.Keys.Recipients(), Used: s.ledger.Recipients}
 	}
 	return c
@@ -73,6 +74,9 @@ func (g *gatherer) facts(key object.Key, state plan.State) (plan.Facts, cluster.
 		g.ledger.Source.Share(key, seen.Live.Intent)
 	}
 	f.Documents = g.ledger.Source.Documents(key)
+	if name := plan.ReleaseOf(f.Documents, state); name != "" {
+		f.Release.Described, f.Release.Current = source.ReleaseIn(g.ledger.Source, name)
+	}
 	f.KindServed = seen.Visibility == plan.Unserved && g.cluster.Get(key, "").Visibility != plan.Unserved
 	f.DefinedInFolder = seen.Visibility == plan.Unserved && len(g.ledger.Source.Documents(cluster.GuessDefinition(key))) > 0
 	return f, seen

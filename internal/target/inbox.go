@@ -2,6 +2,7 @@ package target
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/backflow-dev/backflow/internal/cluster"
 	"github.com/backflow-dev/backflow/internal/object"
@@ -11,6 +12,8 @@ import (
 type inbox struct {
 	wake  func()
 	edits editLog
+	// relocate is set when the source has asked to read the cluster again.
+	relocate atomic.Bool
 
 	mu   sync.Mutex
 	news news
@@ -39,6 +42,11 @@ func (i *inbox) StateChanged()          { i.add(func(n *news) { n.watchesChanged
 func (i *inbox) OthersChanged()         { i.add(func(n *news) { n.othersChanged = true }) }
 
 func (i *inbox) Edited(key object.Key, edit cluster.Edit) { i.edits.add(key, edit) }
+
+func (i *inbox) sourceChanged() {
+	i.relocate.Store(true)
+	i.wake()
+}
 
 func (i *inbox) take() news {
 	i.mu.Lock()

@@ -37,7 +37,9 @@ func (s *surroundings) storesBase() bool { return !s.DryRun && s.ending != remov
 type loop struct {
 	surroundings
 	// session is nil until the bases are recovered.
-	session  *session
+	session *session
+	// reader is nil unless the session's source needs it.
+	reader   Reader
 	requests requests
 	reporter reporter
 
@@ -131,7 +133,10 @@ func (l *loop) reset() {
 		l.unanswered = l.session.outbox.offered
 	}
 	l.link.Read(branch.Progress{Applies: l.applies()})
-	l.session = nil
+	if l.reader != nil {
+		l.reader.Close()
+	}
+	l.session, l.reader = nil, nil
 	l.owner.Leave()
 }
 

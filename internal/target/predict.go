@@ -10,9 +10,9 @@ import (
 // predict drafts the commits that a paused target has planned, and throws the draft away. That tells which no file can take.
 func predict(ctx context.Context, s *session) {
 	var edits []source.Edit
-	for key, state := range s.ledger.Unsettled() {
+	for _, state := range s.ledger.Unsettled() {
 		if state.Untried() {
-			edits = append(edits, source.Edit{Key: key, Resource: state.Step.Resource.Resource, Want: state.Step.Want})
+			edits = append(edits, editOf(state.Step, state.Step.Want, nil, s.view.Review))
 		}
 	}
 	if len(edits) == 0 || s.ledger.Source.Blocker() != nil {

@@ -56,6 +56,12 @@ func (l *loop) read(ctx context.Context) (err error) {
 		}
 		l.cluster = opened
 	}
+	if l.Wrapper != nil && l.reader == nil {
+		if l.reader, err = l.env.OpenReader(l.Identity, l.inbox.sourceChanged); err != nil {
+			l.reader = nil
+			return err
+		}
+	}
 	rescoped := l.cluster.Refresh(l.Scope)
 	if l.view.Head == nil || l.session == nil && (l.unanswered != nil || !l.cluster.Started()) {
 		return nil
@@ -99,7 +105,11 @@ func (l *loop) ledgerOptions() ledger.Options {
 		Watch: l.watchRecorded(), Reading: l.Reading,
 		NewSource: func(reading source.Reading) source.Source {
 			options.Reading = reading
-			return l.env.NewSource(options)
+			if l.Wrapper == nil {
+				return l.env.NewSource(options)
+			}
+			options.Cluster = l.reader
+			return l.Wrapper.Wrap(l.env.NewSource(options), options)
 		},
 		Changed: func(key object.Key) {
 			// A new session looks at everything anyway.

@@ -118,6 +118,7 @@ func (s *session) status() v1alpha1.SyncStatus {
 	status := v1alpha1.SyncStatus{SyncedCommit: s.ledger.Commit()}
 	notes := map[plan.Phase][]v1alpha1.Note{plan.Failed: s.generalFailures(), plan.Skipped: append(s.sourceNotes(false), s.watches.skipped...)}
 	for _, state := range s.ledger.Unsettled() {
+		notes[plan.Skipped] = append(notes[plan.Skipped], state.HeldValues...)
 		if note := state.Pace.Note(); note != nil && note.Reason == plan.ReasonFight {
 			notes[plan.Failed] = append(notes[plan.Failed], *note)
 		} else if note != nil {

@@ -80,7 +80,7 @@ func (s *session) reconfigured() {
 
 // advance follows the branch's head, and a change in the cluster's kinds.
 func (s *session) advance(ctx context.Context, rescoped bool) error {
-	s.everything, s.relocate = s.everything || rescoped, s.relocate || rescoped
+	s.everything, s.relocate = s.everything || rescoped, s.inbox.relocate.Swap(false) || s.relocate || rescoped
 	if s.relocate {
 		if err := s.ledger.Relocate(ctx); err != nil {
 			return err

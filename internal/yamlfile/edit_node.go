@@ -64,14 +64,18 @@ func newChunkEditor(chunk textChunk, body string) (*chunkEditor, *locatedNode) {
 	node, _ := chunk.parse(body) // it has parsed before
 	root := locateNodes(body, node)
 	e := &chunkEditor{text: body, lineBreak: firstLineBreak(body), maxDepth: math.MaxInt}
-	e.json = chunk.json || root.isFlow() && root.entries[0].key.Style == yaml.DoubleQuotedStyle
+	// An empty root shows no style, and what replaces it is written in block style.
+	if len(root.entries) > 0 {
+		key := root.entries[0].key
+		e.json = chunk.json || root.isFlow() && key != nil && key.Style == yaml.DoubleQuotedStyle
+	}
 	e.layout, e.flow = e.blockLayout(root), e.flowLayout(root)
 	return e, root
 }
 
 func (e *chunkEditor) document(root *locatedNode, want any) string {
 	e.anchors, e.copied = anchors{}, 0
-	site := nodeSite{parent: atRoot, inFlow: root.isFlow()}
+	site := nodeSite{parent: atRoot, inFlow: root.isFlow() && len(root.entries) > 0}
 	text := e.node(root, want, site)
 	return text + e.text[max(e.extent(root, site), e.copied):]
 }
@@ -122,6 +126,9 @@ func (e *chunkEditor) replace(n *locatedNode, want any, site nodeSite) string {
 	w := blockWriter{blockLayout: e.layout}
 	if site.depth == 0 {
 		delete(e.anchors, n.Node)
+		if entryCount(want) == 0 {
+			w.buf = append(w.buf, spellScalar(want, false)...)
+		}
 		w.entries(want, 0, atRoot)
 		return e.text[:startOfLine(e.text, n.start)] + e.breaks(string(w.buf))
 	}

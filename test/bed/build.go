@@ -26,6 +26,7 @@ var recipes = map[string]recipe{
 
 	"source-controller":    {"flux", "github.com/fluxcd/source-controller", "source-controller"},
 	"kustomize-controller": {"flux", "github.com/fluxcd/kustomize-controller", "kustomize-controller"},
+	"helm-controller":      {"flux", "github.com/fluxcd/helm-controller", "helm-controller"},
 	"metallb-controller":   {"network", "go.universe.tf/metallb/controller", "controller"},
 	"sops":                 {"sops", "github.com/getsops/sops/v3/cmd/sops", "sops"},
 }

@@ -20,6 +20,7 @@ var acts = []struct {
 }{
 	{"A kubectl edit becomes a commit", mirror},
 	{"A commit becomes cluster state, and a hotfix survives it", twoWay},
+	{"An edit of a Helm chart's object becomes a change of values", helmValues},
 	{"A committed SecurityGroup labels pods, and an edit comes back", securityGroup},
 	{"A committed ServiceExposure opens an address pool", exposure},
 }

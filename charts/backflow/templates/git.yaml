@@ -44,6 +44,11 @@ spec:
   {{- if .credentialGuard }}
   credentialGuard: true
   {{- end }}
+  {{- if (.helm).enabled }}
+  helm:
+    releases: {{ .helm.releases | default list | toJson }}
+  {{- else if (.helm).releases }}{{ fail "git.helm.releases needs git.helm.enabled" }}
+  {{- end }}
   serviceAccountName: backflow-live
   namespaces: {{ toJson .namespaces }}
   {{- if not .folderDecides }}
@@ -98,6 +103,17 @@ rules:
   - apiGroups: {{ .apiGroups | default (list "*") | toJson }}
     resources: {{ toJson .resources }}
     verbs: {{ toJson $verbs }}
+  {{- end }}
+  {{- if ($.Values.git.helm).enabled }}
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch]
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: [helmreleases]
+    verbs: [get, list, watch]
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [gitrepositories, helmcharts, helmrepositories, ocirepositories]
+    verbs: [get]
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -36,7 +36,9 @@ func (p *update) list(batch *branch.Batch) {
 	for _, c := range slices.SortedFunc(batch.Changes(), func(a, b branch.Change) int { return a.Key.Compare(b.Key) }) {
 		// An archived version is not proposed: it is only kept in the proposal branch's history.
 		if c.Archive == "" {
-			changes = append(changes, host.Change(c.Describe()))
+			change := host.Change(c.Describe())
+			change.Details = slices.Concat(c.SideEffects, change.Details)
+			changes = append(changes, change)
 		}
 	}
 	if p.sections == nil {

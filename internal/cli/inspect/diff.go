@@ -58,6 +58,7 @@ func Diff(t *v1alpha1.GitTarget, p terminal.Painter) string {
 		{"Planned", s.Plan, s.PendingCount},
 		{"Drift", s.Drift, s.DriftCount},
 		{"Failures", s.Failures, s.FailureCount},
+		{"Held values", heldValues(s.SyncStatus), 0},
 	} {
 		if len(section.notes) == 0 {
 			continue
@@ -81,6 +82,8 @@ func Diff(t *v1alpha1.GitTarget, p terminal.Painter) string {
 		line("Not compared: %s: %s", ready.Reason, terminal.Printable(ready.Message))
 	case len(unsynced) > 0:
 		line("What is synced agrees, but some documents are not synced.")
+	case s.HelmCount > 0:
+		line("What is covered agrees.")
 	default:
 		line("No differences.")
 	}
@@ -99,7 +102,7 @@ func Diff(t *v1alpha1.GitTarget, p terminal.Painter) string {
 			line("  %s  %s", terminal.Printable(n.Reason), terminal.Printable(n.String()))
 		}
 	}
-	for _, message := range skippedResources(s.SyncStatus) {
+	for _, message := range append(skippedResources(s.SyncStatus), uncoveredByHelm(t)...) {
 		line("%s", message)
 	}
 	return out.String()

@@ -80,7 +80,7 @@ func AwaitAnswer(ctx context.Context, c client.Client, t *v1alpha1.GitTarget, an
 		err := c.Get(ctx, client.ObjectKeyFromObject(t), t)
 		listed := slices.ContainsFunc(t.Status.Conflicts, func(c v1alpha1.Conflict) bool { return answer.Take[c.ID] != "" }) ||
 			answer.Deletions != "" && answer.Deletions == t.Status.HeldDeletionsID
-		listed = listed || slices.ContainsFunc(t.Status.Failures, func(n v1alpha1.Note) bool { return slices.Contains(answer.Allow, n.ID) })
+		listed = listed || slices.ContainsFunc(allowable(t), func(n v1alpha1.Note) bool { return slices.Contains(answer.Allow, n.ID) })
 		// A dry run keeps the annotation, so that what is allowed now is committed when it ends.
 		return !listed && (t.Annotations[v1alpha1.AnnotationResolve] == "" || t.Spec.DryRun && answer.Allow != nil), err
 	})

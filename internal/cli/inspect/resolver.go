@@ -27,7 +27,7 @@ type Resolver struct {
 func (r Resolver) Check(objects []string) error {
 	switch {
 	case len(r.Allow) > 0 && (r.Take != "" || r.All || r.Deletions || r.Keep || len(objects) > 0):
-		return errors.New("--allow takes the ID of a held credential, and no object or other answer")
+		return errors.New("--allow takes the ID of a held credential or value, and no object or other answer")
 	case len(r.Allow) > 0:
 		return nil
 	case r.Deletions && (r.Take != "" || r.All || len(objects) > 0):
@@ -70,15 +70,15 @@ func (r Resolver) AnswerDeletions(ctx context.Context, out io.Writer, c client.C
 	return err
 }
 
-// AllowCredentials lets held credentials be committed.
+// AllowCredentials lets held credentials and values be committed.
 func (r Resolver) AllowCredentials(ctx context.Context, out io.Writer, c client.Client, t *v1alpha1.GitTarget) error {
-	allowed := ""
+	allowed, held := "", allowable(t)
 	for _, id := range r.Allow {
-		at := slices.IndexFunc(t.Status.Failures, func(n v1alpha1.Note) bool { return n.ID == id })
+		at := slices.IndexFunc(held, func(n v1alpha1.Note) bool { return n.ID == id })
 		if id == "" || at < 0 {
-			return fmt.Errorf("the target holds no credential with the ID %q; its value may have changed, see backflow diff", id)
+			return fmt.Errorf("the target holds no credential or value with the ID %q; its value may have changed, see backflow diff", id)
 		}
-		allowed += terminal.Printable(t.Status.Failures[at].ObjectID.String()) + ": allowed\n"
+		allowed += terminal.Printable(held[at].ObjectID.String()) + ": allowed\n"
 	}
 	if err := r.send(ctx, c, t, v1alpha1.Resolution{Allow: r.Allow}); err != nil {
 		return err

@@ -80,7 +80,10 @@ func (o Objects) Tree(p terminal.Painter) string {
 	}
 	for _, target := range o.Targets {
 		n := add("GitTarget", &target, fmt.Sprintf("%s %s", target.Spec.Direction, target.Spec.Path), "GitBranch", target.Spec.GitBranchRef)
-		n.details = slices.Concat([]string{counts(target.Status.SyncStatus)}, n.details, skippedResources(target.Status.SyncStatus))
+		n.details = slices.Concat([]string{counts(target.Status.SyncStatus)}, n.details, skippedResources(target.Status.SyncStatus), uncoveredByHelm(&target))
+		for _, held := range heldValues(target.Status.SyncStatus) {
+			n.details = append(n.details, "Held: "+terminal.Printable(held.String()))
+		}
 		if unsynced := plan.UnsyncedSummary(target.Status.SyncStatus); unsynced != "" {
 			n.details = append(n.details, "Not synced: "+terminal.Printable(unsynced))
 		}

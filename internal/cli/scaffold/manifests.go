@@ -55,11 +55,14 @@ func (m *manifests) selectResources() error {
 	}
 	needed, verbs, selection := rights{}, writeVerbs, "  resources:\n"
 	if m.Direction == string(v1alpha1.ClusterToGit) {
-		verbs = "get, list, watch"
+		verbs = readVerbs
 	}
 	for _, group := range slices.Sorted(maps.Keys(groups)) {
 		needed.add(m.Namespace, rule{group, verbs, ""}, groups[group]...)
 		selection += fmt.Sprintf("    - {apiGroups: [%s], resources: %s}\n", quote(group), list(groups[group]))
+	}
+	if m.Helm {
+		m.addHelm(needed, nil)
 	}
 	m.values["rights"] = needed.manifests(m.Options)
 	m.values["selection"] = selection + fmt.Sprintf("  exclude:\n    - {resources: [serviceaccounts], names: [%s]}\n", quote(m.Name))
@@ -70,7 +73,14 @@ func (m *manifests) selectResources() error {
 // selectFolder lets the folder decide.
 func (m *manifests) selectFolder(ctx context.Context, folder *survey, s *site) error {
 	needed, advice := folder.rights(m.Options, s.api(ctx))
-	m.values["rights"], m.advice = needed.manifests(m.Options), m.advice+advice
+	m.advice += advice
+	switch releases := folder.releases(ctx, m.Options); {
+	case m.Helm:
+		m.addHelm(needed, releases)
+	case len(releases) > 0:
+		m.advice += "The folder describes Helm releases. To have edits of their objects committed as values, run this again with --helm.\n\n"
+	}
+	m.values["rights"] = needed.manifests(m.Options)
 	namespaces := needed.namespaces()
 	if len(namespaces) > 0 && !slices.Equal(namespaces, []string{m.Namespace}) {
 		m.values["selection"] = "  namespaces: " + list(namespaces) + "\n"

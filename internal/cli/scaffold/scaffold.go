@@ -24,6 +24,8 @@ type Options struct {
 	Resources []string
 	// Checkout is the root of a local checkout. If it is set, the folder decides and Resources are not used.
 	Checkout string
+	// Helm has edits of Helm's objects written back as values.
+	Helm bool
 	// Cluster is only read, and may be nil.
 	Cluster *rest.Config
 	// Identity is an SSH private key. Without one, a new key is made.

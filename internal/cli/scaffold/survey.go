@@ -49,7 +49,7 @@ func newSurvey(ctx context.Context, store *git.Store, o Options) (*survey, error
 	if b := s.index.Blocker(); b != nil {
 		return nil, fmt.Errorf("%s: %s", terminal.Printable(b.Path), terminal.Printable(b.Message))
 	}
-	if len(s.keys()) == 0 {
+	if len(s.keys()) == 0 && !o.Helm {
 		return nil, fmt.Errorf("%s has no document in %s: give the checkout's root, and the folder with --path", o.Checkout, o.Path)
 	}
 	for _, key := range s.keys() {

@@ -51,3 +51,29 @@ rules:
 	assert.Contains(t, notes.String(), "a namespace: gateways.example.com.")
 	assert.Contains(t, notes.String(), "Secrets are skipped")
 }
+
+func TestHelmGetsTheRightsToReadItsReleases(t *testing.T) {
+	o := options("https://example.com/config.git")
+	o.Checkout, o.Path, o.Direction = t.TempDir(), ".", "ClusterToGit"
+	require.NoError(t, os.WriteFile(filepath.Join(o.Checkout, "web.yaml"), []byte(
+		"{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: web, namespace: app}, spec: {targetNamespace: shop, chartRef: {name: web}}}"), 0o600))
+	var out, notes strings.Builder
+	require.NoError(t, Write(t.Context(), o, &out, &notes))
+	assert.Contains(t, notes.String(), "run this again with --helm")
+	assert.NotContains(t, out.String(), "secrets")
+
+	o.Helm = true
+	out.Reset()
+	require.NoError(t, Write(t.Context(), o, &out, &notes))
+	own, shop, _ := strings.Cut(out.String(), `namespace: "shop"`)
+	assert.Contains(t, own, `resources: ["secrets"]`, "Flux keeps the record beside the HelmRelease")
+	assert.NotContains(t, shop, "secrets")
+	assert.Contains(t, shop, `"deployments"`)
+	assert.Contains(t, shop, "    releases: []\n  namespaces: [\"app\", \"shop\"]\n")
+
+	o.Checkout = ""
+	out.Reset()
+	require.NoError(t, Write(t.Context(), o, &out, &notes))
+	assert.Contains(t, out.String(), `resources: ["configmaps", "secrets"]`)
+	assert.Contains(t, out.String(), `- {apiGroups: [""], resources: ["configmaps"]}`, "Secrets are read, and not synced")
+}

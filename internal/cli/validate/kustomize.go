@@ -3,61 +3,30 @@ package validate
 import (
 	"context"
 	"errors"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/backflow-dev/backflow/internal/source"
+	"github.com/backflow-dev/backflow/internal/source/helm/chart"
 	"github.com/backflow-dev/backflow/internal/source/kustomize"
 	"github.com/backflow-dev/backflow/internal/yamlfile"
 )
 
 // checkout is the files under a folder on disk.
-type checkout string
-
-func (c checkout) Stat(name string) (source.Kind, error) {
-	if name == "" {
-		return source.Folder, nil
-	}
-	if filepath.Base(name) == ".git" {
-		return source.Link, nil
-	}
-	if parent, err := c.Stat(source.Parent(name)); err != nil || parent == source.Link {
-		return parent, err
-	}
-	switch info, err := os.Lstat(filepath.Join(string(c), name)); {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ENAMETOOLONG):
-		return source.Missing, nil
-	case err != nil:
-		return source.Missing, err
-	case info.IsDir():
-		return source.Folder, nil
-	case info.Mode().IsRegular():
-		return source.File, nil
-	default:
-		return source.Link, nil
-	}
-}
+type checkout struct{ chart.Dir }
 
 func (c checkout) Read(name string) ([]byte, error) {
-	file, err := os.Open(filepath.Join(string(c), name))
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	data, err := io.ReadAll(io.LimitReader(file, yamlfile.MaxFileSize+1))
-	if len(data) > yamlfile.MaxFileSize {
-		return nil, &kustomize.Failure{Path: name, Message: "the file is larger than the limit of 16 MiB"}
+	data, err := c.Dir.Read(name)
+	if errors.Is(err, chart.ErrFileTooLarge) {
+		return nil, &kustomize.Failure{Path: name, Message: source.TooLarge()}
 	}
 	return data, err
 }
 
 func (c checkout) isRepository() bool {
-	_, err := os.Lstat(filepath.Join(string(c), ".git"))
+	_, err := os.Lstat(filepath.Join(string(c.Dir), ".git"))
 	return err == nil
 }
 
@@ -69,11 +38,11 @@ func checkoutOf(folder string) (checkout, string, error) {
 	}
 	root := abs
 	for ; root != filepath.Dir(root); root = filepath.Dir(root) {
-		if checkout(root).isRepository() {
+		if (checkout{chart.Dir(root)}).isRepository() {
 			break
 		}
 	}
-	return checkout(root), strings.Trim(filepath.ToSlash(abs[len(root):]), "/"), err
+	return checkout{chart.Dir(root)}, strings.Trim(filepath.ToSlash(abs[len(root):]), "/"), err
 }
 
 // kustomization checks what a folder renders. It reports false if the file contains
@@ -107,23 +76,16 @@ func (r *run) kustomization(ctx context.Context, folder, name string) (bool, err
 	} else if err != nil {
 		return true, err
 	}
-	r.report.Objects += len(rendering.Objects)
 	for _, o := range rendering.Objects {
 		if source.Within(dir, o.Source) && r.ignorer.ignores(shown(o.Source)) {
+			r.report.Objects++
 			continue
 		}
-		errs, err := r.object(ctx, o.Content.Object())
-		if err != nil {
+		content := o.Content.Object()
+		r.helm.keep(top, content, shown(top), 1)
+		if err := r.rendered(ctx, content, Fault{File: shown(top), Line: 1, Object: o.Key.String() + " from " + shown(o.Source)}); err != nil {
 			return true, err
 		}
-		var faults []Fault
-		for _, problem := range errs {
-			fault := Fault{File: shown(top), Line: 1, Object: o.Key.String() + " from " + shown(o.Source)}
-			fault.Field, fault.Message = describe(problem)
-			faults = append(faults, fault)
-		}
-		slices.SortStableFunc(faults, func(a, b Fault) int { return strings.Compare(a.Field, b.Field) })
-		r.report.Faults = append(r.report.Faults, faults[:min(len(faults), maxFaults)]...)
 	}
 	return true, ctx.Err()
 }

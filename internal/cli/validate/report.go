@@ -49,7 +49,7 @@ func (r Report) Text() string {
 		b.WriteString(terminal.Printable(line+fault.Message) + "\n")
 	}
 	for _, skip := range r.Skipped {
-		b.WriteString(terminal.Printable(skip.Path) + ": skipped: " + skip.Reason + "\n")
+		b.WriteString(terminal.Printable(skip.Path) + ": skipped: " + terminal.Printable(skip.Reason) + "\n")
 	}
 	fmt.Fprintf(&b, "%s in %s: %s", count(r.Objects, "object"), count(r.Files, "file"), count(len(r.Faults), "fault"))
 	if r.Unchecked > 0 {

@@ -11,8 +11,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/object"
 	"github.com/backflow-dev/backflow/internal/source"
+	"github.com/backflow-dev/backflow/internal/source/helm/chart"
 	"github.com/backflow-dev/backflow/internal/yamlfile"
 )
 
@@ -25,6 +27,8 @@ type Options struct {
 	Checks []Check
 	// IgnoreFiles are a target's, for each folder.
 	IgnoreFiles []string
+	// Download lets charts be fetched from their repositories, over HTTPS and without credentials.
+	Download bool
 	// Stdin is read for the path "-".
 	Stdin io.Reader
 }
@@ -36,9 +40,12 @@ func Run(ctx context.Context, paths []string, options Options) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	r := &run{Options: options, kinds: kinds, report: Report{Faults: []Fault{}, Skipped: []Skip{}}}
+	r := &run{Options: options, kinds: kinds, charts: chart.Offline(), report: Report{Faults: []Fault{}, Skipped: []Skip{}}}
+	if options.Download {
+		r.charts = chart.Patient(git.Policy{})
+	}
 	for _, path := range paths {
-		r.seen, r.ignorer = map[object.Key]string{}, nil
+		r.seen, r.ignorer, r.helm = map[object.Key]string{}, nil, helmParts{units: map[string]source.Index{}}
 		if err := r.path(ctx, path); err != nil {
 			return Report{}, err
 		}
@@ -56,6 +63,8 @@ type run struct {
 	seen   map[object.Key]string // where each object of the current path is
 	// ignorer is nil unless the current path is a folder.
 	ignorer *ignorer
+	helm    helmParts
+	charts  *chart.Store
 }
 
 func (r *run) file(ctx context.Context, name string, content io.Reader) error {
@@ -94,6 +103,7 @@ func (r *run) file(ctx context.Context, name string, content io.Reader) error {
 			faults = append(faults, fault)
 		} else {
 			r.seen[key] = fmt.Sprintf("%s:%d", name, document.Line)
+			r.helm.keep("", document.Object, name, document.Line)
 		}
 		errs, err := r.object(ctx, document.Object)
 		if err != nil {
@@ -117,6 +127,20 @@ func (r *run) file(ctx context.Context, name string, content io.Reader) error {
 	})
 	r.report.Faults = append(r.report.Faults, slices.Compact(faults)...)
 	return nil
+}
+
+// rendered checks an object that has no lines of its own, and reports its faults at one place.
+func (r *run) rendered(ctx context.Context, o object.Map, at Fault) error {
+	r.report.Objects++
+	errs, err := r.object(ctx, o)
+	var faults []Fault
+	for _, problem := range errs {
+		at.Field, at.Message = describe(problem)
+		faults = append(faults, at)
+	}
+	slices.SortStableFunc(faults, func(a, b Fault) int { return cmp.Compare(a.Field, b.Field) })
+	r.report.Faults = append(r.report.Faults, faults[:min(len(faults), maxFaults)]...)
+	return err
 }
 
 func (r *run) object(ctx context.Context, o object.Map) (field.ErrorList, error) {

@@ -53,6 +53,11 @@ func TestAgreesWithTheAPIServer(t *testing.T) {
 		"own type":           {fixture(own, "GitTarget", "a", target+"  prune: 'no'\n"), 9, "spec.prune", "boolean"},
 		"own unknown field":  {fixture(own, "GitTarget", "a", target+"  exclude:\n  - {apiGroups: [''], resources: [a], name: [b]}\n"), 10, "spec.exclude[0].name", "did you mean names?"},
 		"rule":               {fixture(own, "GitTarget", "a", target+"  namespaces: [a]\n  namespaceSelector: {}\n"), 5, "spec", "not both"},
+		"helm":               {text: fixture(own, "GitTarget", "a", target+"  helm: {releases: [{name: a}, {name: a, namespace: b}]}\n")},
+		"release twice":      {fixture(own, "GitTarget", "a", target+"  helm: {releases: [{name: a}, {name: a}]}\n"), 9, "spec.helm.releases", "only once"},
+		"apply, no chart":    {fixture(own, "GitTarget", "a", target+"  helm: {releases: [{name: a, apply: true}]}\n"), 9, "spec.helm.releases[0]", "needs a chart"},
+		"two charts":         {fixture(own, "GitTarget", "a", target+"  helm: {releases: [{name: a, chart: {}}]}\n"), 9, "spec.helm.releases[0].chart", "path or repository"},
+		"chart above":        {fixture(own, "GitTarget", "a", target+"  helm: {releases: [{name: a, chart: {path: ../a}}]}\n"), 9, "spec.helm.releases[0].chart.path", "relative path"},
 		"required":           {fixture(own, "GitProvider", "a", "spec: {}\n"), 5, "spec.url", "required"},
 		"password":           {fixture(own, "GitProvider", "a", "spec:\n  url: https://me:hunter2@example.com/a\n"), 6, "spec.url", "must not hold a password"},
 		"own kind":           {fixture(own, "GitTargets", "a", target), 2, "kind", "did you mean GitTarget?"},
@@ -145,7 +150,6 @@ func TestFolders(t *testing.T) {
 	for name, text := range map[string]string{
 		"prod/a.yaml": web, "prod/b/c.YML": "# again\n" + web, "prod/values.yaml": "a: 1\n", "prod/notes.txt": "[",
 		"prod/\x1b[2J\n.json": "{", "prod/.git/x.yaml": "[", "staging/a.yaml": web,
-		"prod/chart/Chart.yaml": "", "prod/chart/templates/a.yaml": "{{ a }}",
 		"prod/overlay/kustomization.yaml": "resources: [../base]\npatches: [{path: patch.yaml}]\n",
 		"prod/overlay/patch.yaml":         "{apiVersion: v1, kind: ConfigMap, metadata: {name: base}, dta: {a: b}}",
 		"prod/base/kustomization.yaml":    "configMapGenerator: [{name: base, options: {disableNameSuffixHash: true}}]\n",
@@ -163,9 +167,8 @@ func TestFolders(t *testing.T) {
 		"prod/b/c.YML:2: ConfigMap web: also defined at prod/a.yaml:1: keep one of the two",
 		"prod/overlay/kustomization.yaml:1: ConfigMap base from prod/base/kustomization.yaml: dta: unknown field; did you mean data?",
 		"prod/unbuilt/kustomization.yaml:1: it names a remote resource, and rendering is offline; copy the resource into the repository",
-		"prod/chart: skipped: a chart holds templates; pipe `helm template` to `backflow validate -`",
 		"prod/loop: skipped: symbolic links are not followed",
-		"5 objects in 8 files: 4 faults; 1 other document ignored; 2 paths skipped\n",
+		"5 objects in 8 files: 4 faults; 1 other document ignored; 1 path skipped\n",
 	}, "\n"), report.Text())
 
 	_, err = Run(t.Context(), []string{"absent"}, Options{})

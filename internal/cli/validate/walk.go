@@ -12,20 +12,33 @@ import (
 
 // path checks what the user named: any file, whatever its name, or a folder.
 func (r *run) path(ctx context.Context, path string) error {
-	if path == "-" && r.Stdin != nil {
-		return r.file(ctx, "<stdin>", r.Stdin)
-	}
-	info, err := os.Stat(path)
+	folder, err := r.read(ctx, path)
 	if err != nil {
 		return err
 	}
-	if info.IsDir() {
-		if r.ignorer, err = newIgnorer(path, r.IgnoreFiles); err != nil {
-			return err
-		}
-		return r.folder(ctx, path)
+	return r.renderCharts(ctx, folder)
+}
+
+// read checks a path's documents, and returns the folder that they are in.
+func (r *run) read(ctx context.Context, path string) (folder string, err error) {
+	if path == "-" && r.Stdin != nil {
+		return ".", r.file(ctx, "<stdin>", r.Stdin)
 	}
-	return r.open(ctx, path)
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	if !info.IsDir() {
+		// A pipe such as /dev/fd/63 is in no checkout.
+		if !info.Mode().IsRegular() {
+			return ".", r.open(ctx, path)
+		}
+		return filepath.Dir(path), r.open(ctx, path)
+	}
+	if r.ignorer, err = newIgnorer(path, r.IgnoreFiles); err != nil {
+		return "", err
+	}
+	return path, r.folder(ctx, path)
 }
 
 func (r *run) folder(ctx context.Context, folder string) error {
@@ -44,7 +57,11 @@ func (r *run) folder(ctx context.Context, folder string) error {
 		}
 	}
 	if slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return entry.Name() == source.ChartFile }) {
-		r.skip(folder, "a chart holds templates; pipe `helm template` to `backflow validate -`")
+		if r.ignorer.ignores(filepath.Join(folder, source.ChartFile)) {
+			r.skip(folder, "it is ignored")
+		} else {
+			r.helm.charts = append(r.helm.charts, folder)
+		}
 		return nil
 	}
 	for _, entry := range entries {

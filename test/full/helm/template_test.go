@@ -64,6 +64,8 @@ func TestValues(t *testing.T) {
 		{"git.url=git@example.com:a.git,git.credentialGuard=false", nil, []string{"credentialGuard"}},
 		// An upgrade with --reuse-values knows no newer value.
 		{"git.url=git@example.com:a.git,git.credentialGuard=null", []string{"kind: GitTarget"}, []string{"credentialGuard"}},
+		{"git.url=a:b,git.helm=null", []string{"kind: GitTarget"}, []string{"helm:", "[secrets]"}},
+		{"git.url=a:b,git.helm.enabled=true,git.helm.releases[0].name=web", []string{`releases: [{"name":"web"}]`, "resources: [secrets]"}, nil},
 		{"rbac.aggregate=false", []string{"backflow-edit"}, []string{"aggregate-to"}},
 		{"monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.labels.team=a", []string{"kind: ServiceMonitor", "alert: BackflowConflict", "{{ $labels.name }}", "team: a"}, nil},
 		{"passthrough.allowedKeys.SecurityGroup={egressDeny}", []string{"--passthrough-config=/etc/backflow/passthrough.yaml", "- egressDeny"}, nil},
@@ -84,13 +86,14 @@ func TestValues(t *testing.T) {
 
 func TestBadValuesAreRefused(t *testing.T) {
 	for set, want := range map[string]string{
-		"admission.port=443":                    "/admission/port",
-		"admission.port=8080":                   "admission and metrics both use port 8080",
-		"admission.port=10250,hostNetwork=true": "the kubelet",
-		"replicaCount=3":                        "replicaCount",
-		"git.direction=both":                    "/git/direction",
-		"ingress.enabled=true":                  "/ingress/host",
-		"git.url=a:b,controllers.git=false":     "git.url needs controllers.git",
+		"admission.port=443":                      "/admission/port",
+		"admission.port=8080":                     "admission and metrics both use port 8080",
+		"admission.port=10250,hostNetwork=true":   "the kubelet",
+		"replicaCount=3":                          "replicaCount",
+		"git.direction=both":                      "/git/direction",
+		"git.url=a:b,git.helm.releases[0].name=a": "needs git.helm.enabled",
+		"ingress.enabled=true":                    "/ingress/host",
+		"git.url=a:b,controllers.git=false":       "git.url needs controllers.git",
 	} {
 		out, err := run(t, "helm", "template", bed.Chart(), "--set", set)
 		assert.Error(t, err, set)

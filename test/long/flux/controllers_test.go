@@ -18,9 +18,9 @@ import (
 	"github.com/backflow-dev/backflow/test/world"
 )
 
-// startFlux returns a running daemon beside Flux's source and kustomize controllers.
+// startFlux returns a running daemon beside Flux's source, kustomize and Helm controllers.
 func startFlux(t *testing.T) *bed.Stack {
-	programs, err := bed.Pinned("source-controller", "kustomize-controller")
+	programs, err := bed.Pinned("source-controller", "kustomize-controller", "helm-controller")
 	require.NoError(t, err)
 	var crds []string
 	for name := range programs {
@@ -38,6 +38,7 @@ func startFlux(t *testing.T) *bed.Stack {
 	for name, args := range map[string][]string{
 		"source-controller":    {"--storage-path", t.TempDir(), "--storage-addr", artifacts, "--storage-adv-addr", artifacts},
 		"kustomize-controller": nil,
+		"helm-controller":      nil,
 	} {
 		cmd := exec.CommandContext(t.Context(), programs[name], append(args, "--metrics-addr=0", "--health-addr=0", "--log-level=error")...)
 		cmd.Env = append(os.Environ(), "KUBECONFIG="+stack.Kubeconfig)

@@ -1,0 +1,77 @@
+package release
+
+import (
+	"cmp"
+	"errors"
+	"path"
+
+	"github.com/backflow-dev/backflow/internal/object"
+	"github.com/backflow-dev/backflow/internal/source"
+	"github.com/backflow-dev/backflow/internal/source/helm/chart"
+)
+
+// Spec is an entry of a target's helm.releases.
+type Spec struct {
+	Name, Namespace string
+	Chart           ChartSpec
+	ValuesFiles     []string
+	Apply           bool
+}
+
+// ChartSpec is a chart in the Git repository or in a chart repository. The zero one is the installed release's own.
+type ChartSpec struct{ Path, Repository, Name, Version, SecretName string }
+
+func fromSpec(env Env, spec Spec) *Release {
+	namespace := cmp.Or(spec.Namespace, env.Namespace)
+	r := &Release{Name: spec.Name, Namespace: namespace, StorageNamespace: namespace}
+	if spec.Apply {
+		r.Delivery = Applied
+	}
+	r.origin = origin{Path: spec.Chart.Path, Repository: spec.Chart.Repository, Name: spec.Chart.Name, Version: spec.Chart.Version}
+	if spec.Chart.SecretName != "" {
+		r.origin.Secrets = []object.Key{secretKey(env.Namespace, spec.Chart.SecretName)}
+	}
+	for _, name := range spec.ValuesFiles {
+		file, err := chart.Resolve(env.Dir, name)
+		if err != nil {
+			r.fail(err)
+			continue
+		}
+		r.Path = file
+		r.add(fileLayer(env, file))
+	}
+	return r
+}
+
+// fileLayer reads a values file.
+func fileLayer(env Env, file string) (Layer, error) {
+	layer := Layer{Name: file, Place: Place{File: file}}
+	data, err := env.Tree.Read(file)
+	if err != nil {
+		return layer, withoutName(err, file)
+	}
+	if layer.content, err = parseText(data); err != nil {
+		return layer, err
+	}
+	if !source.Within(env.Dir, file) {
+		layer.ReadOnly = "it is outside the target's path"
+		return layer, nil
+	}
+	for folder := source.Parent(file); ; folder = source.Parent(folder) {
+		kind, err := env.Tree.Stat(path.Join(folder, source.ChartFile))
+		if kind == source.File {
+			layer.ReadOnly = "it is a chart's file, and those are never edited"
+		}
+		if err != nil || folder == env.Dir {
+			return layer, err
+		}
+	}
+}
+
+// withoutName drops the file's name from the front of an error.
+func withoutName(err error, file string) error {
+	if cause := errors.Unwrap(err); cause != nil && err.Error() == file+": "+cause.Error() {
+		return cause
+	}
+	return err
+}
