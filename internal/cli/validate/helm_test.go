@@ -2,6 +2,7 @@ package validate
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -11,15 +12,15 @@ import (
 )
 
 func checkFiles(t *testing.T, files map[string]string, path string) []string {
-	t.Chdir(t.TempDir())
+	root := t.TempDir()
 	tree := fstest.MapFS{".git/HEAD": {}}
 	for name, text := range files {
 		tree[name] = &fstest.MapFile{Data: []byte(text)}
 	}
-	require.NoError(t, os.CopyFS(".", tree))
-	report, err := Run(t.Context(), []string{path}, Options{})
+	require.NoError(t, os.CopyFS(root, tree))
+	report, err := Run(t.Context(), []string{filepath.Join(root, path)}, Options{})
 	require.NoError(t, err)
-	return strings.Split(strings.TrimSpace(report.Text()), "\n")
+	return strings.Split(strings.TrimSpace(strings.ReplaceAll(report.Text(), root+"/", "")), "\n")
 }
 
 func chartNamed(name string) string { return "{apiVersion: v2, version: 1.0.0, name: " + name + "}" }
@@ -52,8 +53,8 @@ func TestAReleaseIsRenderedWithItsValues(t *testing.T) {
 	}
 	const quotes = " from web/templates/a.yaml: data[colour]: must be a string: put it in quotes"
 	assert.Equal(t, []string{
-		"live/argo.yaml:1: release default/argo: ConfigMap argo" + quotes,
 		"live/flux.yaml:1: release empty: web/templates/a.yaml:6: set colour",
+		"live/argo.yaml:1: release default/argo: ConfigMap argo" + quotes,
 		"live/target.yaml:1: release missing: live/absent.yaml: file does not exist",
 		"live/target.yaml:1: release piped: ConfigMap piped" + quotes,
 		"live/overlay/kustomization.yaml:1: release patched: ConfigMap patched" + quotes,
