@@ -66,11 +66,15 @@ func (c *client) inRegistry(ctx context.Context, address *url.URL, ref Ref) (arc
 func chooseTag(ctx context.Context, repository *remote.Repository, version string) (string, error) {
 	if !IsExact(version) && !namedReference.MatchString(version) {
 		var versions []string
+		count := 0
 		if err := repository.Tags(ctx, "", func(tags []string) error {
 			for _, tag := range tags {
-				versions = append(versions, strings.ReplaceAll(tag, "_", "+"))
+				// As for Helm and Flux, a tag such as 20240101 is no version.
+				if v := strings.ReplaceAll(tag, "_", "+"); IsExact(v) || v == version {
+					versions = append(versions, v)
+				}
 			}
-			if len(versions) > maxTags {
+			if count += len(tags); count > maxTags {
 				return errdef.ErrSizeExceedsLimit
 			}
 			return nil

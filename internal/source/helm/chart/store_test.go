@@ -166,6 +166,25 @@ func TestPullRefuses(t *testing.T) {
 	assert.Zero(t, plain.downloads.Load())
 }
 
+func TestARegistryHasTagsThatAreNoVersions(t *testing.T) {
+	r := newRepository(t, httptest.NewTLSServer)
+	tags := []string{"1.0.0", "v1.1.0", "1.2.0_up1", "7", "20240101", "latest"}
+	r.content["/v2/web/tags/list"] = `{"tags": ["` + strings.Join(tags, `", "`) + `"]}`
+	for _, tag := range tags {
+		packed := pack(t, files{"Chart.yaml": chartFile("web", tag)})
+		sum := digest.FromString(packed)
+		r.content["/v2/web/blobs/"+sum.String()] = packed
+		r.content["/v2/web/manifests/"+tag] = fmt.Sprintf(`{"layers": [{"mediaType": %q, "digest": %q, "size": %d}]}`, chartLayers[0], sum, len(packed))
+	}
+	for wanted, want := range map[string]string{"": "1.2.0_up1", "=1.1.0": "v1.1.0", "1.2.0+up1": "1.2.0_up1", "7": "7", "latest": "latest"} {
+		ref := r.ref(wanted)
+		ref.Repository = strings.Replace(r.URL, "https", "oci", 1)
+		c, err := Patient(git.Policy{}).Pull(t.Context(), ref)
+		require.NoError(t, err, wanted)
+		assert.Equal(t, want, versionOf(t, c), wanted)
+	}
+}
+
 func TestAnArtifactNeedsItsDigest(t *testing.T) {
 	r := newRepository(t, httptest.NewServer, "1.0.0")
 	location, sum := r.URL+"/web-1.0.0.tgz", fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(r.content["/web-1.0.0.tgz"])))

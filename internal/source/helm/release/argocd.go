@@ -2,13 +2,13 @@ package release
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/backflow-dev/backflow/internal/object"
 	"github.com/backflow-dev/backflow/internal/source"
@@ -27,12 +27,7 @@ type applicationSpec struct {
 		Name      string `json:"name"`
 		Namespace string `json:"namespace"`
 	} `json:"destination"`
-	SyncPolicy struct {
-		Automated struct {
-			Enabled  *bool `json:"enabled"`
-			SelfHeal bool  `json:"selfHeal"`
-		} `json:"automated"`
-	} `json:"syncPolicy"`
+	Project string `json:"project"`
 }
 
 type applicationSource struct {
@@ -63,26 +58,33 @@ type applicationHelm struct {
 		Name string `json:"name"`
 		Path string `json:"path"`
 	} `json:"fileParameters"`
-	PassCredentials      bool `json:"passCredentials"`
-	SkipCRDs             bool `json:"skipCrds"`
-	SkipSchemaValidation bool `json:"skipSchemaValidation"`
+	KubeVersion          string   `json:"kubeVersion"`
+	APIVersions          []string `json:"apiVersions"`
+	PassCredentials      bool     `json:"passCredentials"`
+	SkipCRDs             bool     `json:"skipCrds"`
+	SkipSchemaValidation bool     `json:"skipSchemaValidation"`
 }
 
-// application reads the releases of one Application.
+// application reads one source of an Application.
 type application struct {
 	env      Env
 	key      object.Key
 	document object.Document
 	spec     applicationSpec
+
+	source applicationSource
+	field  Field
+	// overridden has, for each field under helm that a file beside the chart sets, that file.
+	overridden map[string]string
 }
 
 func fromApplication(env Env, key object.Key, document object.Document) (releases []*Release) {
 	spec, err := decodeSpec[applicationSpec](document.Content.Object())
-	a := application{env, key, document, spec}
 	add := func(s applicationSource, field Field) {
-		if a.isChart(s) {
-			r := a.release(s, field.then("helm"))
-			r.Err = cmp.Or(err, r.Err)
+		a := application{env, key, document, spec, s, field, map[string]string{}}
+		if overrideErr := a.override(); a.isChart() {
+			r := a.release()
+			r.Err = cmp.Or(undecrypted(document), err, overrideErr, r.Err)
 			releases = append(releases, r)
 		}
 	}
@@ -95,53 +97,88 @@ func fromApplication(env Env, key object.Key, document object.Document) (release
 	return releases
 }
 
-func (a application) isChart(s applicationSource) bool {
-	switch {
-	case s.Plugin != nil || s.Kustomize != nil || s.Directory != nil:
-		return false
-	case s.Chart != "" || s.Helm != nil:
-		return true
-	case s.Path == "" || !a.env.isOwn(s.RepoURL, s.TargetRevision):
-		return false
+// beside returns the path of a file in the source's folder, or "" if the target's branch has none.
+func (a application) beside(name string) string {
+	file, err := chart.Resolve(path.Clean(a.source.Path), name)
+	if err != nil || a.origin().Path == "" {
+		return ""
 	}
-	file, err := chart.Resolve(path.Clean(s.Path), source.ChartFile)
-	if err != nil {
-		return false
+	// A folder that may not be read is not known to have it.
+	if kind, _ := a.env.Tree.Stat(file); kind != source.File {
+		return ""
 	}
-	kind, _ := a.env.Tree.Stat(file) // A folder that may not be read is not known to be a chart.
-	return kind == source.File
+	return file
 }
 
-func (a application) release(s applicationSource, field Field) *Release {
-	helm, destination, automated := cmp.Or(s.Helm, &applicationHelm{}), a.spec.Destination, a.spec.SyncPolicy.Automated
+// override applies the files with which a folder changes its source. Argo CD Image Updater commits to these.
+func (a *application) override() error {
+	fields := a.field.in(a.document.Content.Object()).Map()
+	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + a.key.Name + ".yaml"} {
+		file := a.beside(name)
+		if file == "" || fields == nil {
+			continue
+		}
+		layer, err := fileLayer(a.env, file)
+		if err != nil {
+			return fmt.Errorf("%s: %w", file, err)
+		}
+		patch := layer.Values()
+		for field := range object.SlotAt(patch, "helm").Map() {
+			a.overridden[field] = file
+		}
+		mergeInto(fields, patch)
+		s, err := decodeSpec[applicationSource](object.Map{"spec": fields})
+		if err != nil {
+			return fmt.Errorf("%s: %w", file, err)
+		}
+		a.source.Helm, a.source.Kustomize, a.source.Directory, a.source.Plugin = s.Helm, s.Kustomize, s.Directory, s.Plugin
+	}
+	return nil
+}
+
+func (a application) isChart() bool {
+	switch s := a.source; {
+	case s.Plugin != nil || s.Kustomize != nil || s.Directory != nil:
+		return false
+	case s.Chart != "":
+		return true
+	case s.Path == "" && s.Ref != "":
+		// It only lends its files.
+		return false
+	case s.Helm != nil:
+		return true
+	}
+	isKustomized := slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool { return a.beside(name) != "" })
+	return a.beside(source.ChartFile) != "" && !isKustomized
+}
+
+func (a application) release() *Release {
+	helm, destination := cmp.Or(a.source.Helm, &applicationHelm{}), a.spec.Destination
 	r := &Release{
 		Name: cmp.Or(helm.ReleaseName, a.key.Name), Namespace: cmp.Or(helm.Namespace, destination.Namespace, "default"),
 		Delivery: ArgoCD, Owner: a.key, Path: a.document.Path, Line: a.document.Line,
-		SkipCRDs: helm.SkipCRDs, SkipSchema: helm.SkipSchemaValidation,
-		DriftDetection: automated.SelfHeal && (automated.Enabled == nil || *automated.Enabled),
-		origin:         a.origin(s),
-		elsewhere:      strings.TrimSuffix(destination.Server, "/") != "https://kubernetes.default.svc" && destination.Name != "in-cluster",
+		SkipCRDs: helm.SkipCRDs, SkipSchema: helm.SkipSchemaValidation, KubeVersion: helm.KubeVersion, APIVersions: helm.APIVersions,
+		origin:    a.origin(),
+		elsewhere: strings.TrimSuffix(destination.Server, "/") != "https://kubernetes.default.svc" && destination.Name != "in-cluster",
 	}
 	r.origin.PassCredentials, r.origin.IgnoreMissing = helm.PassCredentials, helm.IgnoreMissingValueFiles
-	for _, name := range helm.ValueFiles {
-		a.addFile(r, s, name)
-	}
-	a.addInline(r, helm, field)
-	a.addParameters(r, helm, field)
+	a.addFiles(r, helm.ValueFiles)
+	a.addInline(r, helm)
+	a.addParameters(r, helm)
 	for _, p := range helm.FileParameters {
 		var data []byte
-		file, err := a.resolve(r, s, p.Path)
+		file, err := a.resolve(p.Path)
 		if err == nil {
 			data, err = a.env.Tree.Read(file)
 		}
 		r.fail(err)
-		r.addSetting(Layer{Name: file, ReadOnly: "it is a file parameter"}, setting{key: p.Name, value: string(data), syntax: literal})
+		r.addSetting(Layer{Name: file, Place: Place{File: file}, ReadOnly: "it is a file parameter"}, setting{key: p.Name, value: string(data), syntax: literal})
 	}
 	return r
 }
 
-func (a application) origin(s applicationSource) origin {
-	switch {
+func (a application) origin() origin {
+	switch s := a.source; {
 	case s.Chart != "" && !strings.Contains(s.RepoURL, "://"):
 		return origin{Repository: "oci://" + s.RepoURL, Name: s.Chart, Version: s.TargetRevision}
 	case s.Chart != "" && !strings.HasPrefix(s.RepoURL, "oci://"):
@@ -157,68 +194,57 @@ func (a application) origin(s applicationSource) origin {
 
 // variables are those of Argo CD's build environment that an Application alone decides.
 func (a application) variables() map[string]string {
-	return map[string]string{"$": "$", "ARGOCD_APP_NAME": a.key.Name, "ARGOCD_APP_NAMESPACE": a.spec.Destination.Namespace}
-}
-
-var errInChart = errors.New("it is a file of a chart that is not in the target's branch")
-
-// resolve returns the path in the repository of a file that a source names.
-func (a application) resolve(r *Release, s applicationSource, name string) (string, error) {
-	first, rest, _ := strings.Cut(name, "/")
-	expand := func(name string) string { return os.Expand(name, func(v string) string { return a.variables()[v] }) }
-	switch at := slices.IndexFunc(a.spec.Sources, func(other applicationSource) bool { return other.Ref != "" && "$"+other.Ref == first }); {
-	case strings.Contains(name, "://"):
-		return "", unreachable{errors.New("a values file that is named by a URL is not read")}
-	case at >= 0 && a.env.isOwn(a.spec.Sources[at].RepoURL, a.spec.Sources[at].TargetRevision):
-		return chart.Resolve("", expand(rest))
-	case at >= 0:
-		return "", unreachable{fmt.Errorf("%.200q is not in the target's branch", name)}
-	case r.origin.Path == "":
-		return "", unreachable{fmt.Errorf("%.200q: %w", name, errInChart)}
-	case first == "":
-		return chart.Resolve("", expand(rest))
+	return map[string]string{
+		"$": "$", "ARGOCD_APP_NAME": a.key.Name, "ARGOCD_APP_NAMESPACE": a.spec.Destination.Namespace, "ARGOCD_APP_PROJECT_NAME": a.spec.Project,
+		"ARGOCD_APP_SOURCE_REPO_URL": a.source.RepoURL, "ARGOCD_APP_SOURCE_PATH": a.source.Path, "ARGOCD_APP_SOURCE_TARGET_REVISION": a.source.TargetRevision,
 	}
-	return chart.Resolve(path.Clean(s.Path), expand(name))
 }
 
-func (a application) addFile(r *Release, s applicationSource, name string) {
-	file, err := a.resolve(r, s, name)
-	switch {
-	case errors.Is(err, errInChart) && len(r.Layers) == 0:
-		// Below every other layer, a file is as good as the chart's defaults.
-		r.origin.Overrides = append(r.origin.Overrides, strings.TrimPrefix(name, "/"))
-	case err != nil:
-		r.fail(err)
-	default:
-		if layer, err := fileLayer(a.env, file); !errors.Is(err, fs.ErrNotExist) || !r.origin.IgnoreMissing {
-			r.add(layer, err)
+// expand fills in variables. As in Argo CD, one that does not exist is empty.
+func (a application) expand(text string) (expanded string, err error) {
+	expanded = os.Expand(text, func(name string) string {
+		if strings.HasPrefix(name, "ARGOCD_APP_REVISION") {
+			err = unreachable{fmt.Errorf("it uses $%.30s, which only Argo CD knows", name)}
 		}
+		return a.variables()[name]
+	})
+	return expanded, err
+}
+
+// layer returns one, still without content, at a field under helm.
+func (a application) layer(field string, rest ...any) Layer {
+	layer := documentLayer(a.key, a.document, a.field.then("helm", field).then(rest...))
+	if file := a.overridden[field]; file != "" {
+		layer.ReadOnly = file + " overrides it"
 	}
+	return layer
 }
 
 // addInline adds valuesObject or values. Where both are set, Argo CD reads only the first.
-func (a application) addInline(r *Release, helm *applicationHelm, field Field) {
+func (a application) addInline(r *Release, helm *applicationHelm) {
 	if helm.ValuesObject != nil || helm.Values == "" {
-		layer := documentLayer(a.key, a.document, field.then("valuesObject"))
+		layer := a.layer("valuesObject")
 		layer.content, layer.absent = inline(helm.ValuesObject), helm.ValuesObject == nil
 		r.add(layer, nil)
 		return
 	}
-	layer := documentLayer(a.key, a.document, field.then("values"))
+	layer := a.layer("values")
 	c, err := parseText([]byte(helm.Values))
 	layer.content = c
 	r.add(layer, err)
 }
 
 // addParameters follows Helm, where each --set-string wins over each --set.
-func (a application) addParameters(r *Release, helm *applicationHelm, field Field) {
+func (a application) addParameters(r *Release, helm *applicationHelm) {
 	for _, forced := range []bool{false, true} {
 		for i, p := range helm.Parameters {
 			if p.ForceString != forced {
 				continue
 			}
-			layer := documentLayer(a.key, a.document, field.then("parameters", i, "value"))
-			if strings.Contains(strings.ReplaceAll(p.Value, "$$", ""), "$") {
+			layer := a.layer("parameters", i, "value")
+			value, err := a.expand(p.Value)
+			r.fail(err)
+			if value != strings.ReplaceAll(p.Value, "$$", "$") {
 				layer.ReadOnly = "Argo CD fills in its variables"
 			}
 			r.addSetting(layer, setting{key: p.Name, value: p.Value, forced: forced, variables: a.variables()})

@@ -1,12 +1,15 @@
 package release
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"path"
+
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/backflow-dev/backflow/internal/object"
 	"github.com/backflow-dev/backflow/internal/source/helm/chart"
@@ -89,8 +92,9 @@ func (o origin) get(ctx context.Context, env Env, installed *Installed) (*chart.
 	ref := chart.Ref{Repository: o.Repository, Name: o.Name, Version: o.Version, PassCredentials: o.PassCredentials, PlainHTTP: o.PlainHTTP}
 	if installed != nil && !chart.IsExact(o.Version) && chart.Admits(o.Version, installed.ChartVersion) {
 		ref.Version = installed.ChartVersion
-		if o.Source != (object.Key{}) {
-			ref.Version = withoutBuild(ref.Version)
+		if o.Source.Kind == "OCIRepository" || len(o.Defaults) > 0 {
+			// Flux has respelled the version. A range finds it with or without a v, whatever follows a +.
+			ref.Version = "=" + plainVersion(ref.Version)
 		}
 	}
 	ref.Secret = map[string][]byte{}
@@ -123,13 +127,14 @@ func (o origin) withValuesFiles(c *chart.Chart, env Env) (*chart.Chart, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		parsed, err := parseText(data)
+		// These are never edited, and so may have all that Helm allows, such as a key twice.
+		parsed, err := loader.LoadValues(bytes.NewReader(data))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		parsed.applyTo(values)
+		values = loader.MergeMaps(values, parsed)
 	}
-	return c.With(valuesFile, yamlfile.Render(values)), nil
+	return c.With(valuesFile, yamlfile.Render(object.Pack(values).Object())), nil
 }
 
 const valuesFile = "values.yaml"
@@ -137,7 +142,7 @@ const valuesFile = "values.yaml"
 // readValues reads a file of the chart. For a chart in Git, Flux starts the name at the repository's root.
 func (o origin) readValues(c *chart.Chart, env Env, name string) ([]byte, error) {
 	if o.Path != "" && len(o.Defaults) > 0 {
-		file, err := chart.Resolve("", name)
+		file, err := chart.Resolve(".", name)
 		if err != nil {
 			return nil, err
 		}

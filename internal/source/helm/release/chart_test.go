@@ -31,7 +31,7 @@ func zipped(t *testing.T, write func(io.Writer) error) []byte {
 func archive(t *testing.T, version, from string) []byte {
 	return zipped(t, func(w io.Writer) error {
 		out := tar.NewWriter(w)
-		for name, data := range (files{"Chart.yaml": "{name: web, version: " + version + "}", "values.yaml": "from: " + from, "prod.yaml": "prod: true"}) {
+		for name, data := range (files{"Chart.yaml": "{name: web, version: " + version + "}", "values.yaml": "from: " + from, "prod.yaml": "prod: false\nprod: true"}) {
 			require.NoError(t, out.WriteHeader(&tar.Header{Name: "web/" + name, Size: int64(len(data))}))
 			_, err := io.WriteString(out, data)
 			require.NoError(t, err)
@@ -55,10 +55,11 @@ func installedAt(t *testing.T, version, dependencies string) *Installed {
 }
 
 func TestWhereAChartComesFrom(t *testing.T) {
-	artifact := archive(t, "1.0.0", "artifact")
+	artifact, withV := archive(t, "1.0.0", "artifact"), archive(t, "v1.0.0", "artifact")
 	served := map[string][]byte{
-		"/index.yaml": []byte("entries: {web: [{version: 1.0.0, urls: [old]}, {version: 1.1.0, urls: [new]}]}"),
-		"/old":        archive(t, "1.0.0", "repository"), "/new": archive(t, "1.1.0", "repository"), "/artifact": artifact,
+		"/index.yaml": []byte("entries: {web: [{version: 1.0.0, urls: [old]}, {version: 1.1.0, urls: [new]}, {version: 2.0.0+up2, urls: [new]}, {version: 2.0.0+up1, urls: [up]}]}"),
+		"/up":         archive(t, "2.0.0+up1", "repository"), "/v": withV,
+		"/old": archive(t, "1.0.0", "repository"), "/new": archive(t, "1.1.0", "repository"), "/artifact": artifact,
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		name, private := strings.CutPrefix(r.URL.Path, "/private")
@@ -100,6 +101,10 @@ func TestWhereAChartComesFrom(t *testing.T) {
 		"Flux, a private repository": {document: flux(""), live: []string{private, password}, installed: partial, want: "1.0.0 from: repository"},
 		"Flux, a Secret that only a commit names": {
 			document: flux("") + "---\n" + private, live: []string{password}, installed: partial, refusal: "401"},
+		"Flux, a version with a +": {document: flux(""), live: []string{public}, installed: installedAt(t, "2.0.0+up1", "{}"), want: "2.0.0+up1 from: repository"},
+		"Flux, an OCIRepository whose version loses its v": {
+			document: helmRelease("web", "chartRef: {kind: OCIRepository, name: web}"), installed: installedAt(t, "1.0.0+3f9a1c07b2e4", "{}"), want: "1.0.0+3f9a1c07b2e4 from: artifact",
+			live: []string{sourceOf("OCIRepository", "web", fmt.Sprintf("status: {artifact: {url: '%s/v', digest: 'sha256:%x'}}", server.URL, sha256.Sum256(withV)))}},
 		"Flux, a new version": {
 			document: helmRelease("web", "chart: {spec: {chart: web, version: 1.1.0, sourceRef: {name: charts}}}"), live: []string{public}, installed: whole, want: "1.1.0 from: repository"},
 		"Flux, a HelmChart": {

@@ -110,6 +110,11 @@ func configMap(values string) string {
 	return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: values, namespace: shop}\ndata:\n  values.yaml: |\n" + indent(indent(values))
 }
 
+// tagAt is an entry of valuesFrom that puts the key "tag" of that ConfigMap at a path.
+func tagAt(path string) string {
+	return "{kind: ConfigMap, name: values, valuesKey: tag, targetPath: '" + path + "'}"
+}
+
 func secret(key, value string) string {
 	return "{apiVersion: v1, kind: Secret, metadata: {name: private, namespace: shop}, data: {" + key + ": '" + base64.StdEncoding.EncodeToString([]byte(value)) + "'}}"
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/backflow-dev/backflow/internal/object"
 	"github.com/backflow-dev/backflow/internal/source"
+	"github.com/backflow-dev/backflow/internal/source/sops"
 )
 
 const (
@@ -33,22 +34,16 @@ type helmReleaseSpec struct {
 	ReleaseName      string            `json:"releaseName"`
 	TargetNamespace  string            `json:"targetNamespace"`
 	StorageNamespace string            `json:"storageNamespace"`
-	Suspend          bool              `json:"suspend"`
 	ValuesFrom       []valuesReference `json:"valuesFrom"`
 	Values           object.Map        `json:"values"`
-	DriftDetection   struct {
-		Mode string `json:"mode"`
-	} `json:"driftDetection"`
-	Install        helmAction     `json:"install"`
-	Upgrade        helmAction     `json:"upgrade"`
-	PostRenderers  []postRenderer `json:"postRenderers"`
-	CommonMetadata commonMetadata `json:"commonMetadata"`
+	Install          helmAction        `json:"install"`
+	Upgrade          helmAction        `json:"upgrade"`
+	PostRenderers    []postRenderer    `json:"postRenderers"`
+	CommonMetadata   commonMetadata    `json:"commonMetadata"`
 }
 
 type helmAction struct {
-	CRDs                    string `json:"crds"`
-	SkipCRDs                bool   `json:"skipCRDs"`
-	DisableSchemaValidation bool   `json:"disableSchemaValidation"`
+	DisableSchemaValidation bool `json:"disableSchemaValidation"`
 }
 
 type valuesReference struct {
@@ -73,6 +68,14 @@ func decodeSpec[T any](o object.Map) (T, error) {
 	return typed.Spec, err
 }
 
+// undecrypted is an error for a document that still has ciphertext in place of its values.
+func undecrypted(document object.Document) error {
+	if sops.HasCiphertext([]byte(document.Content)) {
+		return errEncrypted
+	}
+	return nil
+}
+
 func fromHelmRelease(ctx context.Context, env Env, key object.Key, document object.Document) *Release {
 	r := &Release{Delivery: Flux, Owner: key, Path: document.Path, Line: document.Line}
 	written := document.Content.Object()
@@ -81,11 +84,10 @@ func fromHelmRelease(ctx context.Context, env Env, key object.Key, document obje
 		applied, _ = substitute(written, r.liveCopy(ctx, env, key)).(object.Map)
 	}
 	spec, err := decodeSpec[helmReleaseSpec](applied)
-	r.fail(err)
+	r.fail(cmp.Or(undecrypted(document), err))
 	r.Name, r.Namespace = releaseName(key, spec), cmp.Or(spec.TargetNamespace, key.Namespace)
 	r.StorageNamespace = cmp.Or(spec.StorageNamespace, key.Namespace)
-	r.Suspended, r.DriftDetection, r.elsewhere = spec.Suspend, spec.DriftDetection.Mode == "enabled", spec.KubeConfig != nil
-	r.SkipCRDs = spec.Install.SkipCRDs || spec.Install.CRDs == "Skip"
+	r.elsewhere = spec.KubeConfig != nil
 	r.SkipSchema = spec.Install.DisableSchemaValidation || spec.Upgrade.DisableSchemaValidation
 	r.post = postRendering{spec.PostRenderers, spec.CommonMetadata}
 	switch {
@@ -99,22 +101,14 @@ func fromHelmRelease(ctx context.Context, env Env, key object.Key, document obje
 		r.fail(errors.New("it has neither spec.chart nor spec.chartRef"))
 	}
 
-	// Flux merges whole references, then the inline values, and then the references with a targetPath.
 	for _, reference := range spec.ValuesFrom {
-		if reference.TargetPath == "" {
-			r.addReference(ctx, env, reference)
-		}
+		r.addReference(ctx, env, reference)
 	}
 	layer := documentLayer(key, document, Field{"spec", "values"})
 	values := layer.Place.Field.in(written).Map()
-	layer.content, layer.absent = inline(values), values == nil
+	layer.content, layer.absent, layer.own = inline(values), values == nil, true
 	r.add(layer, nil)
 	r.addSubstituted(layer, spec.Values)
-	for _, reference := range spec.ValuesFrom {
-		if reference.TargetPath != "" {
-			r.addReference(ctx, env, reference)
-		}
-	}
 	return r
 }
 
@@ -159,23 +153,27 @@ func (r *Release) addReference(ctx context.Context, env Env, reference valuesRef
 	document := source.Only(env.Documents.Documents(key))
 	layer := documentLayer(key, document, field)
 	data, found := field.in(document.Content.Object()).Value.(string)
+	inFolder := !key.IsSecret() && document.Content != "" && !layer.Secret
 	switch {
 	case key.IsSecret():
 		var decoded []byte
 		decoded, found = secretData(r.liveCopy(ctx, env, key))[field[1].(string)]
 		data, layer.Secret, layer.ReadOnly, layer.document = string(decoded), true, "a Secret's values never go into Git", ""
-	case document.Content == "" || layer.Secret:
+	case !inFolder:
 		data, found = field.in(r.liveCopy(ctx, env, key)).Value.(string)
 		layer.ReadOnly = cmp.Or(layer.ReadOnly, "the folder has no document for it")
+	case !source.Within(env.Dir, document.Path):
+		// An overlay could only replace the whole text, and would then miss the base's later changes.
+		layer.ReadOnly = outsidePath
 	}
 	if !found {
-		if !reference.Optional && (env.Get != nil || layer.ReadOnly == "") {
+		if !reference.Optional && (env.Get != nil || inFolder) {
 			r.fail(fmt.Errorf("%s does not exist", layer.Name))
 		}
 		return
 	}
 	applied := data
-	if layer.ReadOnly == "" && hasVariable(data) {
+	if inFolder && hasVariable(data) {
 		live, _ := field.in(r.liveCopy(ctx, env, key)).Value.(string)
 		applied = cmp.Or(live, data)
 	}
@@ -185,15 +183,15 @@ func (r *Release) addReference(ctx context.Context, env Env, reference valuesRef
 			c.syntax = literal
 		}
 		if applied != data {
-			layer.Secret, layer.ReadOnly = true, substitutedReason
+			layer.Secret, layer.ReadOnly, layer.variables = true, substitutedReason, filledIn(data, applied)
 		}
 		r.addSetting(layer, c)
 		return
 	}
-	c, err := parseText([]byte(data))
+	c, err := parseFirst(data)
 	layer.content = c
 	r.add(layer, err)
-	if live, err := parseText([]byte(applied)); err == nil {
+	if live, err := parseFirst(applied); err == nil {
 		r.addSubstituted(layer, valuesOf(live))
 	}
 }

@@ -130,7 +130,7 @@ func (o origin) throughSource(ctx context.Context, env Env) (origin, error) {
 		if ref.Commit+ref.SemVer+ref.Tag != "" || !env.isOwn(spec.URL, cmp.Or(strings.TrimPrefix(ref.Name, "refs/heads/"), ref.Branch, "master")) {
 			return o, unreachable{fmt.Errorf("the chart is in %s, which is not the target's branch", o.Source)}
 		}
-		o.Path, o.Name = path.Clean(o.Name), ""
+		o.Path, o.Name = path.Join(".", o.Name), ""
 		return o, nil
 	default:
 		return o, unreachable{fmt.Errorf("the chart is in %s, which only Flux can read", o.Source)}

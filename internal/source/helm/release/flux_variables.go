@@ -1,6 +1,9 @@
 package release
 
 import (
+	"errors"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/backflow-dev/backflow/internal/object"
@@ -58,6 +61,47 @@ func (r *Release) addSubstituted(below Layer, live object.Map) {
 		values = withValue(values, path, valueAt(applied, path))
 	}
 	if values != nil {
-		r.add(Layer{Name: below.Name, Secret: true, ReadOnly: substitutedReason, content: inline(values)}, nil)
+		r.add(Layer{
+			Name: below.Name, Secret: true, ReadOnly: substitutedReason,
+			content: inline(values), own: below.own, variables: filledIn(written, applied),
+		}, nil)
 	}
+}
+
+var variable = regexp.MustCompile(`\$?\$\{[^}]*\}`)
+
+// filledIn returns the texts that stand in the place of variables: from "a.${DOMAIN}" and "a.example.com", the domain.
+func filledIn(written, applied any) (texts []string) {
+	switch written := written.(type) {
+	case object.Map:
+		for key, value := range written {
+			texts = append(texts, filledIn(value, Field{key}.in(applied).Value)...)
+		}
+	case []any:
+		for i, item := range written {
+			texts = append(texts, filledIn(item, Field{i}.in(applied).Value)...)
+		}
+	case string:
+		rest, _ := applied.(string)
+		parts := variable.Split(written, -1)
+		if len(parts) < 2 {
+			return nil
+		}
+		rest = strings.TrimSuffix(strings.TrimPrefix(rest, parts[0]), parts[len(parts)-1])
+		for _, between := range parts[1 : len(parts)-1] {
+			var text string
+			text, rest, _ = strings.Cut(rest, between)
+			texts = append(texts, text)
+		}
+		texts = append(texts, rest)
+	}
+	return slices.DeleteFunc(texts, func(text string) bool { return len(text) < minSecret || hasVariable(text) })
+}
+
+// checkVariables refuses a first ${variable} in a value. One that is there already has reached the cluster as it is.
+func (r *Release) checkVariables(path []string, value any) error {
+	if r.Delivery == Flux && hasVariable(value) && !hasVariable(valueAt(r.Values(), path).Value) {
+		return errors.New("would have a ${variable}, which Flux may replace; commit that yourself")
+	}
+	return nil
 }

@@ -127,13 +127,14 @@ func unpackRecord(encoded []byte) ([]byte, error) {
 func (i *Installed) isComplete() bool    { return !i.hasSubcharts }
 func (i *Installed) chart() *chart.Chart { return chart.New(i.files) }
 
-// hasVersionOf reports whether a chart is the installed one by name and version, whatever follows a +.
+// hasVersionOf reports whether a chart is the installed one by name and version.
 func (i *Installed) hasVersionOf(c *chart.Chart) bool {
 	metadata, err := c.Metadata()
-	return err == nil && metadata.Name == i.ChartName && withoutBuild(metadata.Version) == withoutBuild(i.ChartVersion)
+	return err == nil && metadata.Name == i.ChartName && plainVersion(metadata.Version) == plainVersion(i.ChartVersion)
 }
 
-func withoutBuild(version string) string {
-	version, _, _ = strings.Cut(version, "+")
+// plainVersion leaves out what Flux may change: a leading v, and all from a +.
+func plainVersion(version string) string {
+	version, _, _ = strings.Cut(strings.TrimPrefix(version, "v"), "+")
 	return version
 }

@@ -26,6 +26,10 @@ type Layer struct {
 	document object.Content
 	// absent is set for a field that the document could have, and does not.
 	absent, edited bool
+	// own is set for the spec.values of a HelmRelease.
+	own bool
+	// variables are the texts that Flux has put in for its ${variables}.
+	variables []string
 }
 
 // Values returns a copy of the layer's own values.
@@ -93,11 +97,33 @@ type text struct {
 	data []byte
 	// documents are merged in order. An empty one is nil.
 	documents []object.Map
+	// firstOnly is set if no later document counts.
+	firstOnly bool
 }
+
+// parseFirst reads values as Flux does, which ignores every document after the first.
+func parseFirst(data string) (text, error) {
+	c, err := parseText([]byte(data))
+	if at := slices.IndexFunc(c.documents, func(document object.Map) bool { return document != nil }); at >= 0 {
+		c.documents = c.documents[:at+1]
+	}
+	c.firstOnly = true
+	return c, err
+}
+
+// changed returns the text with other data.
+func (c text) changed(data []byte) (text, error) {
+	if c.firstOnly {
+		return parseFirst(string(data))
+	}
+	return parseText(data)
+}
+
+var errEncrypted = unreachable{errors.New("it is encrypted with SOPS, and values are not decrypted")}
 
 func parseText(data []byte) (text, error) {
 	if sops.HasCiphertext(data) {
-		return text{}, unreachable{errors.New("it is encrypted with SOPS, and values are not decrypted")}
+		return text{}, errEncrypted
 	}
 	values, err := yamlfile.Values(data)
 	if err != nil {
@@ -107,7 +133,7 @@ func parseText(data []byte) (text, error) {
 	for _, value := range values {
 		document, isMap := value.(object.Map)
 		if !isMap && value != nil {
-			return text{}, errNoMapping
+			return text{}, errors.New("values must be a mapping")
 		}
 		c.documents = append(c.documents, document)
 	}
@@ -135,7 +161,7 @@ func (c text) with(path []string, slot object.Slot) (_ mapping, err error) {
 	switch {
 	case !slot.Present:
 	case last < 0:
-		return parseText(appended(c.data, withValue(nil, path, slot)))
+		return c.changed(appended(c.data, withValue(nil, path, slot)))
 	case len(deciding) == 0:
 		deciding = []int{last}
 	default:
@@ -147,7 +173,7 @@ func (c text) with(path []string, slot object.Slot) (_ mapping, err error) {
 			return nil, err
 		}
 	}
-	return parseText(data)
+	return c.changed(data)
 }
 
 // appended returns a file that has only comments, with values after them.

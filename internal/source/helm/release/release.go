@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -72,10 +73,13 @@ type Release struct {
 	Line int
 	// Reads are the objects besides the Owner's document that its values come from.
 	Reads []object.Key
-	// Layers are merged in order: the last wins.
+	// Layers are merged in order: the last wins, but for a targetPath of Flux.
 	Layers []Layer
 
-	SkipCRDs, SkipSchema, DriftDetection, Suspended bool
+	SkipCRDs, SkipSchema bool
+	// KubeVersion and APIVersions replace those of the cluster, if an Application sets them.
+	KubeVersion string
+	APIVersions []string
 	// Partial is set if there is no cluster, and some values are only there.
 	Partial bool
 	// Err is why the release cannot be used. It quotes no value.
@@ -94,6 +98,9 @@ func (r *Release) fail(err error) { r.Err = cmp.Or(r.Err, err) }
 
 func (r *Release) add(layer Layer, err error) {
 	if err != nil {
+		if layer.Secret && !errors.Is(err, errSetting) {
+			err = errors.New("it is not a YAML mapping, or has a key twice") // The parser's message may quote it.
+		}
 		r.fail(fmt.Errorf("%s: %w", layer.Name, err))
 		return
 	}
@@ -103,12 +110,9 @@ func (r *Release) add(layer Layer, err error) {
 // Values returns a copy of the merged values, nulls included. Some may come from Secrets.
 func (r *Release) Values() object.Map { return merged(r.Layers) }
 
-// Sets reports whether any layer has a key.
-func (r *Release) Sets(path []string) bool { return valueAt(r.Values(), path).Present }
-
 // Fingerprint is equal for releases that render alike from the same chart.
 func (r *Release) Fingerprint() string {
-	data, _ := json.Marshal([]any{r.Name, r.Namespace, r.Owner, r.Values(), r.origin, r.post, r.SkipCRDs, r.SkipSchema}) // All of it is JSON.
+	data, _ := json.Marshal([]any{r.Name, r.Namespace, r.Owner, r.Values(), r.origin, r.post, r.SkipCRDs, r.SkipSchema, r.KubeVersion, r.APIVersions}) // All of it is JSON.
 	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
@@ -144,10 +148,15 @@ func Describe(ctx context.Context, env Env, specs []Spec) []*Release {
 	all = slices.DeleteFunc(all, func(r *Release) bool { return r.elsewhere })
 	slices.SortStableFunc(all, compare)
 	for i := 1; i < len(all); i++ {
-		if a, b := all[i-1], all[i]; compare(a, b) == 0 {
-			a.Err = fmt.Errorf("both %s and %s describe it: remove one", a.describer(), b.describer())
-			b.Err = a.Err
+		a, b := all[i-1], all[i]
+		if compare(a, b) != 0 {
+			continue
 		}
+		a.Err = fmt.Errorf("both %s and %s describe it: remove one", a.describer(), b.describer())
+		if isApplication(a.Owner) && isApplication(b.Owner) {
+			a.Err = unreachable{fmt.Errorf("%s gives a second chart the same release name, and edits of neither are committed", b.Owner)}
+		}
+		b.Err = a.Err
 	}
 	return all
 }
@@ -178,22 +187,29 @@ func lendChart(listed *Release, described []*Release) bool {
 	return true
 }
 
-// protectShared keeps an edit of one release out of a file or a ConfigMap that another one reads.
+// protectShared keeps an edit out of a file or a ConfigMap's key that is read more than once.
 func protectShared(all []*Release) {
-	users := map[string][]*Release{}
+	readers := map[string][]*Release{}
 	for _, r := range all {
 		for _, layer := range r.Layers {
-			users[layer.Place.id()] = append(users[layer.Place.id()], r)
+			readers[layer.Place.id()] = append(readers[layer.Place.id()], r)
+		}
+		for _, file := range r.origin.Defaults {
+			if id := (Place{File: path.Join(".", file)}).id(); r.origin.Source.Kind == "GitRepository" {
+				readers[id] = append(readers[id], r)
+			}
 		}
 	}
 	for _, r := range all {
 		for i, layer := range r.Layers {
-			sharing := users[layer.Place.id()]
-			if at := slices.IndexFunc(sharing, func(other *Release) bool { return other != r }); at >= 0 && layer.ReadOnly == "" {
-				r.Layers[i].ReadOnly = "it also serves " + sharing[at].String()
+			sharing := readers[layer.Place.id()]
+			switch other := slices.IndexFunc(sharing, func(reader *Release) bool { return reader != r }); {
+			case layer.ReadOnly != "":
+			case other >= 0:
+				r.Layers[i].ReadOnly = "it also serves " + sharing[other].String()
+			case len(sharing) > 1:
+				r.Layers[i].ReadOnly = "the release reads it twice"
 			}
 		}
 	}
 }
-
-var errNoMapping = errors.New("values must be a mapping")

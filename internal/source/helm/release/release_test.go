@@ -15,21 +15,65 @@ func TestNamesAndNamespaces(t *testing.T) {
 	for document, want := range map[string]string{
 		flux(""):                      "shop/web shop",
 		flux("targetNamespace: prod"): "prod/prod-web shop",
-		flux("targetNamespace: prod\nreleaseName: front\nstorageNamespace: records"): "prod/front records",
-		helmRelease(strings.Repeat("a", 54), chartRef):                               "shop/" + strings.Repeat("a", 40) + "-a3f01b693925 shop",
-		flux("kubeConfig: {secretRef: {name: far}}"):                                 "",
-		argo("skipCrds: true"):                                                       "shop/web ",
-		argo("releaseName: front\nnamespace: prod"):                                  "prod/front ",
-		strings.Replace(argo("{}"), "in-cluster", "far", 1):                          "",
-		argoApplication("web", "source: {repoURL: "+ownURL+", path: live/chart}"):    "shop/web ",
-		argoApplication("web", "source: {repoURL: "+ownURL+", path: live}"):          "",
+		flux("targetNamespace: prod\nreleaseName: front\nstorageNamespace: records"):      "prod/front records",
+		helmRelease(strings.Repeat("a", 54), chartRef):                                    "shop/" + strings.Repeat("a", 40) + "-a3f01b693925 shop",
+		flux("kubeConfig: {secretRef: {name: far}}"):                                      "",
+		argo("skipCrds: true"):                                                            "shop/web ",
+		argo("releaseName: front\nnamespace: prod"):                                       "prod/front ",
+		strings.Replace(argo("{}"), "in-cluster", "far", 1):                               "",
+		argoApplication("web", "source: {repoURL: "+ownURL+", path: live/chart}"):         "shop/web ",
+		argoApplication("web", "source: {repoURL: "+ownURL+", path: live/both}"):          "",
+		argoApplication("web", "sources: [{repoURL: "+ownURL+", ref: config, helm: {}}]"): "",
+		argoApplication("web", "source: {repoURL: "+ownURL+", path: live}"):               "",
 	} {
 		got := ""
-		for _, r := range Describe(t.Context(), site{files: files{"live/web.yaml": document, "live/chart/Chart.yaml": ""}}.env(t), nil) {
+		s := site{files: files{"live/web.yaml": document, "live/chart/Chart.yaml": "", "live/both/Chart.yaml": "", "live/both/kustomization.yaml": ""}}
+		for _, r := range Describe(t.Context(), s.env(t), nil) {
 			require.NoError(t, r.Err)
 			got += r.Namespace + "/" + r.Name + " " + r.StorageNamespace
 		}
 		assert.Equal(t, want, got, document)
+	}
+}
+
+func TestFluxMergesValuesInItsOwnOrder(t *testing.T) {
+	const (
+		whole = "{kind: ConfigMap, name: values}"
+		data  = "{apiVersion: v1, kind: ConfigMap, metadata: {name: values, namespace: shop}, data: {tag: path, values.yaml: 'm: {a: whole}'}}"
+	)
+	for _, row := range []struct{ from, values, want string }{
+		{whole + ", " + tagAt("m.a"), "{}", "m: {a: path}"},
+		{tagAt("m.a") + ", " + whole, "{}", "m: {a: whole}"},
+		{tagAt("m.a"), "{m: {a: own}}", "m: {a: path}"},
+		{tagAt("a"), "{a: own}", "a: own"},
+		{whole + ", " + tagAt("m.a"), "{m: {a: own}}", "m: {a: own}"},
+		{tagAt("m.a") + ", " + tagAt("m.b"), "{m: {a: own, b: own}}", "m: {a: path, b: own}"},
+		{whole + ", " + tagAt("m.list[1]"), "{m: {list: [own, own]}}", "m: {a: whole, list: [own, path]}"},
+	} {
+		r := site{files: files{"live/web.yaml": flux("valuesFrom: [" + row.from + "]\nvalues: " + row.values), "live/a.yaml": data}}.first(t)
+		assert.Equal(t, parse(t, row.want), r.Values(), row)
+	}
+}
+
+func TestTheValuesFilesOfAnApplication(t *testing.T) {
+	for names, want := range map[string]string{
+		"'/env/*.yaml'":                                        "env/a.yaml env/z.yaml",
+		"'../../env/**/*.yaml'":                                "env/a.yaml env/z.yaml env/shop/web.yaml",
+		"'/env/*.yaml', /env/a.yaml":                           "env/z.yaml env/a.yaml",
+		"/env/a.yaml, /env/z.yaml, /env/a.yaml":                "env/a.yaml env/z.yaml",
+		"'/env/[!a].yaml', '/none/*', none.yaml":               "env/z.yaml",
+		"'/env/$ARGOCD_APP_NAMESPACE/${ARGOCD_APP_NAME}.yaml'": "env/shop/web.yaml",
+		"/$ARGOCD_APP_SOURCE_PATH/a.yaml, $unset/env/a.yaml":   "live/chart/a.yaml env/a.yaml",
+	} {
+		r := site{files: files{
+			"live/web.yaml": argo("ignoreMissingValueFiles: true\nvalueFiles: [" + names + "]"),
+			"env/a.yaml":    "", "env/z.yaml": "", "env/shop/web.yaml": "", "env/notes.txt": "", "live/chart/a.yaml": "",
+		}}.first(t)
+		got := ""
+		for _, layer := range r.Layers {
+			got += layer.Place.File + " "
+		}
+		assert.Equal(t, want, strings.TrimSpace(got), names)
 	}
 }
 
@@ -47,6 +91,13 @@ func TestABrokenReleaseHidesNoOther(t *testing.T) {
 		"must be ConfigMap or Secret":           {files: files{web: flux("valuesFrom: [{kind: Pod, name: a}]")}},
 		"cannot be read as an argument": {
 			files: files{web: flux("valuesFrom: [{kind: Secret, name: private, valuesKey: k, targetPath: a}]")}, live: []string{secret("k", "a,hunter22")}},
+		"it is not a YAML mapping": {
+			files: files{web: flux("valuesFrom: [{kind: Secret, name: private}]")}, live: []string{secret("values.yaml", "password: *hunter22")}},
+		"encrypted with SOPS":         {files: files{web: flux("values: {a: 'ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]'}")}},
+		"which only Argo CD knows":    {files: files{web: argo("parameters: [{name: tag, value: $ARGOCD_APP_REVISION_SHORT}]")}},
+		"live/chart/*.yml: file does": {files: files{web: argo("valueFiles: ['*.yml']")}},
+		"a second chart the same release name": {
+			files: files{web: argoApplication("web", "sources: [{repoURL: example.com, chart: a}, {repoURL: example.com, chart: b}]")}},
 		"named by a URL":                {files: files{web: argo("valueFiles: ['https://me:hunter22@example.com/a.yaml']")}},
 		"live/chart/a.yaml: file does ": {files: files{web: argo("valueFiles: [a.yaml]")}},
 	} {

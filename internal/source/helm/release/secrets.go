@@ -58,7 +58,7 @@ func (r *Release) Secrets() []string {
 func (r *Release) scalars(secret bool) (texts []string) {
 	for _, layer := range r.Layers {
 		if layer.Secret == secret {
-			texts = append(texts, scalarsOf(layer.Values())...)
+			texts = slices.Concat(texts, scalarsOf(layer.Values()), layer.variables)
 		}
 	}
 	return texts

@@ -43,6 +43,8 @@ func fromSpec(env Env, spec Spec) *Release {
 	return r
 }
 
+const outsidePath = "it is outside the target's path"
+
 // fileLayer reads a values file.
 func fileLayer(env Env, file string) (Layer, error) {
 	layer := Layer{Name: file, Place: Place{File: file}}
@@ -54,7 +56,7 @@ func fileLayer(env Env, file string) (Layer, error) {
 		return layer, err
 	}
 	if !source.Within(env.Dir, file) {
-		layer.ReadOnly = "it is outside the target's path"
+		layer.ReadOnly = outsidePath
 		return layer, nil
 	}
 	for folder := source.Parent(file); ; folder = source.Parent(folder) {

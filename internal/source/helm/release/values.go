@@ -4,18 +4,32 @@ import (
 	"maps"
 	"slices"
 
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/backflow-dev/backflow/internal/object"
 )
 
 // merged returns a new map with the values of all layers.
+//
+// Flux merges a HelmRelease's own values before each targetPath, and again at the end. So a targetPath
+// wins over them only where the merge shares a map or a list with them, as MergeMaps does here too.
 func merged(layers []Layer) object.Map {
-	values := object.Map{}
+	values, own := object.Map{}, object.Map{}
 	for _, layer := range layers {
-		layer.content.applyTo(values)
+		if layer.own {
+			layer.content.applyTo(own)
+		}
 	}
-	return values
+	for _, layer := range layers {
+		if c, isSetting := layer.content.(setting); isSetting {
+			values = loader.MergeMaps(values, own)
+			c.applyTo(values)
+		} else if !layer.own {
+			values = loader.MergeMaps(values, layer.Values())
+		}
+	}
+	return loader.MergeMaps(values, own)
 }
 
 // mergeInto merges as Helm merges values files: mappings by key, and all else by replacing. It copies what it takes.

@@ -31,7 +31,8 @@ func (r *Release) Write(want object.Map) (*Release, Edits, error) {
 	next := *r
 	next.Layers = slices.Clone(r.Layers)
 	for _, path := range Differences(r.Values(), want) {
-		err := r.checkSecrets(path, valueAt(want, path).Value)
+		value := valueAt(want, path).Value
+		err := cmp.Or(r.checkSecrets(path, value), r.checkVariables(path, value))
 		if err == nil {
 			err = stack(next.Layers).write(path, want)
 		}
@@ -55,6 +56,7 @@ func (s stack) write(path []string, want object.Map) error {
 			continue
 		}
 		var err error
+		was, before := s[i], valueAt(merged(s), path)
 		switch c, isSetting := s[i].content.(setting); {
 		case isSetting && s[i].ReadOnly == "":
 			err = s.respell(i, c, want)
@@ -62,13 +64,18 @@ func (s stack) write(path []string, want object.Map) error {
 			// It sets another item of the list.
 		case s[i].ReadOnly == "":
 			err = s.set(i, path, slot)
-		case slot.Present && s.overriding(i) >= 0:
+		case !isSetting && slot.Present && s.overriding(i) >= 0:
 			return s.set(s.overriding(i), path, slot)
 		default:
 			return fmt.Errorf("is set in %s, which cannot be written: %s", s[i].Name, s[i].ReadOnly)
 		}
-		if err != nil || valueAt(merged(s), path).Equal(slot) {
+		after := valueAt(merged(s), path)
+		if err != nil || after.Equal(slot) {
 			return err
+		}
+		if slot.Present && after.Equal(before) {
+			// A targetPath below it wins.
+			s[i] = was
 		}
 	}
 	at := s.overriding(-1)
@@ -97,6 +104,9 @@ func (s stack) overriding(above int) int {
 }
 
 func (s stack) set(i int, path []string, slot object.Slot) error {
+	if _, isInline := s[i].content.(inline); isInline && isApplication(s[i].Place.Document) && slot.Present && slot.Value == nil {
+		return fmt.Errorf("must be null, which is lost from %s when that is applied; set it in a values file", s[i].Name)
+	}
 	changed, err := s[i].content.(mapping).with(path, slot)
 	if err != nil {
 		return fmt.Errorf("cannot be written into %s: %w", s[i].Name, err)

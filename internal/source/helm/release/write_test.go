@@ -24,6 +24,7 @@ func TestAValueGoesIntoTheLayerThatWins(t *testing.T) {
 	tag := func(text string) string {
 		return "{apiVersion: v1, kind: ConfigMap, metadata: {name: values, namespace: shop}, data: {tag: " + text + "}}"
 	}
+	topPath := "valuesFrom: [" + tagAt("tag") + "]\n"
 	inChart := func(application string) files {
 		return files{web: application, "live/chart/Chart.yaml": "", "live/chart/prod.yaml": "x: 1\n"}
 	}
@@ -87,6 +88,28 @@ func TestAValueGoesIntoTheLayerThatWins(t *testing.T) {
 			want: "image: {tag: v2}", changed: files{a: tag("v2")}},
 		"Flux, a targetPath that looks like a number": {
 			site: site{files: files{web: flux(withPath), a: tag("'v1'")}}, want: "image: {tag: '2'}", changed: files{a: tag(`'"2"'`)}},
+		"Flux, a targetPath that the inline value outdoes": {
+			site: site{files: files{web: flux(topPath + "values: {tag: v0}"), a: tag("v1")}},
+			want: "tag: v2", changed: files{web: flux(topPath + "values: {tag: v2}")}},
+		"Flux, a targetPath that is only in the cluster": {
+			site: site{files: files{web: flux(topPath)}, live: []string{tag("v1")}}, want: "tag: v2", refusal: "the folder has no document for it"},
+		"Flux, one key for two targetPaths": {
+			site: site{files: files{web: flux("valuesFrom: [" + tagAt("a") + ", " + tagAt("b") + "]"), a: tag("v1")}},
+			want: "{a: v2, b: v1}", refusal: "the release reads it twice"},
+		"Flux, a ConfigMap with a second document": {
+			site: site{files: files{web: flux(fromConfigMap), a: configMap("x: 1\n---\nx: 0")}},
+			want: "{x: 2, z: 1}", changed: files{a: configMap("x: 2\nz: 1\n---\nx: 0")}},
+		"Flux, a ConfigMap of a base": {
+			site: site{files: files{web: flux(fromConfigMap), "base/a.yaml": configMap("x: 1")}},
+			want: "x: 2", changed: files{web: flux("values:\n  x: 2\n" + fromConfigMap)}},
+		"Flux, a file that another release has in valuesFiles": {
+			site: site{specs: pipeline("a.yaml"), files: files{
+				a: "x: 1\n", b: helmRelease("zoo", "chart: {spec: {chart: zoo, valuesFiles: [./live/a.yaml], sourceRef: {kind: GitRepository, name: config}}}")}},
+			want: "x: 2", refusal: "it also serves release shop/zoo"},
+		"Flux, a new variable": {site: site{files: files{web: flux("")}}, want: "run: 'cd ${HOME}'", refusal: "which Flux may replace"},
+		"Flux, a variable's value in another text": {
+			site: site{files: files{web: flux("values: {url: 'https://${user}@a.${domain}/'}")}, live: []string{flux("values: {url: 'https://me@a.hunter.net/'}")}},
+			want: "{url: 'https://me@a.hunter.net/', host: b.hunter.net}", refusal: "would put a Secret's value into Git"},
 		"Flux, beside a Secret": {
 			site: site{files: files{web: flux(fromSecret)}, live: []string{secret("values.yaml", "db: {password: hunter22}")}},
 			want: "db: {password: hunter22, port: 1}", changed: files{web: flux("values:\n  db:\n    port: 1\n" + fromSecret)}},
@@ -120,6 +143,15 @@ func TestAValueGoesIntoTheLayerThatWins(t *testing.T) {
 			site: site{files: files{a: "x: 1\n", web: argoApplication("web",
 				"sources:\n- {repoURL: example.com/charts, chart: web, helm: {valueFiles: [$config/live/a.yaml]}}\n- {repoURL: "+ownURL+", ref: config}")}},
 			want: "x: 2", changed: files{a: "x: 2\n"}},
+		"Argo CD, the last file of a pattern": {
+			site: site{files: files{web: argo("valueFiles: ['/live/?.yaml']"), a: "x: 0\n", b: "x: 1\n"}}, want: "x: 2", changed: files{b: "x: 2\n"}},
+		"Argo CD, a parameter of Image Updater": {
+			site: site{files: files{web: argo("valuesObject: {tag: v0}"), "live/chart/.argocd-source-web.yaml": "helm: {parameters: [{name: tag, value: v1}]}"}},
+			want: "tag: v2", refusal: "live/chart/.argocd-source-web.yaml overrides it"},
+		"Argo CD, beside a parameter of Image Updater": {
+			site: site{files: files{web: argo("valuesObject: {x: 1}"), "live/chart/.argocd-source.yaml": "helm: {parameters: [{name: tag, value: v1}]}"}},
+			want: "{tag: v1, x: 2}", changed: files{web: argo("valuesObject: {x: 2}")}},
+		"Argo CD, a null": {site: site{files: inChart(argo("valuesObject: {x: 1}"))}, want: "x: null", refusal: "set it in a values file"},
 		"Argo CD, a parameter": {
 			site: site{files: inChart(argo(`parameters: [{name: 'm.a\.b', value: "1"}]` + "\nvaluesObject: {m: {a.b: 0}}"))},
 			want: "m: {a.b: 2}", changed: files{web: argo(`parameters: [{name: 'm.a\.b', value: "2"}]` + "\nvaluesObject: {m: {a.b: 0}}")}},
