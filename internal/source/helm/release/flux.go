@@ -162,9 +162,9 @@ func (r *Release) addReference(ctx context.Context, env Env, reference valuesRef
 	case !inFolder:
 		data, found = field.in(r.liveCopy(ctx, env, key)).Value.(string)
 		layer.ReadOnly = cmp.Or(layer.ReadOnly, "the folder has no document for it")
-	case !source.Within(env.Dir, document.Path):
-		// An overlay could only replace the whole text, and would then miss the base's later changes.
-		layer.ReadOnly = outsidePath
+	case reference.TargetPath == "" && env.isBorrowed(document, data):
+		// Kustomize could only replace the whole text, and would then miss later changes of the original.
+		layer.ReadOnly = "its text is in no file that the target may edit"
 	}
 	if !found {
 		if !reference.Optional && (env.Get != nil || inFolder) {

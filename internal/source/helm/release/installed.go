@@ -10,7 +10,6 @@ import (
 	"io"
 	"regexp"
 	"strings"
-	"time"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
@@ -19,18 +18,13 @@ import (
 	"github.com/backflow-dev/backflow/internal/source/helm/chart"
 )
 
-// SecretType is that of the Secrets in which Helm keeps each revision of a release.
-const SecretType = "helm.sh/release.v1"
-
 const maxRecord = 32 << 20
 
 // Installed is one revision of a release, as Helm recorded it. Its Values and Manifest may have secrets in them.
 type Installed struct {
-	Name, Namespace string
-	Revision        int
-	// Status is such as "deployed" or "pending-upgrade", and Description such as "Rollback to 2".
-	Status, Description     string
-	Deployed                time.Time
+	Revision int
+	// Description is such as "Rollback to 2".
+	Description             string
 	ChartName, ChartVersion string
 	// Values are the user's, merged.
 	Values object.Map
@@ -44,13 +38,10 @@ type Installed struct {
 
 // record is the JSON in a release's Secret.
 type record struct {
-	Name      string `json:"name"`
-	Namespace string `json:"namespace"`
-	Version   int    `json:"version"`
-	Info      struct {
-		Status       string `json:"status"`
-		Description  string `json:"description"`
-		LastDeployed string `json:"last_deployed"`
+	Name    string `json:"name"`
+	Version int    `json:"version"`
+	Info    struct {
+		Description string `json:"description"`
 	} `json:"info"`
 	Chart struct {
 		Metadata  json.RawMessage `json:"metadata"`
@@ -82,11 +73,8 @@ func Decode(secret object.Map) (*Installed, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", object.KeyOf(secret), err)
 	}
-	deployed, _ := time.Parse(time.RFC3339, rec.Info.LastDeployed) // Helm 3 writes "" for none.
 	installed := &Installed{
-		Name: rec.Name, Namespace: rec.Namespace, Revision: rec.Version,
-		Status: rec.Info.Status, Description: rec.Info.Description, Deployed: deployed,
-		ChartName: metadata.Name, ChartVersion: metadata.Version,
+		Revision: rec.Version, Description: rec.Info.Description, ChartName: metadata.Name, ChartVersion: metadata.Version,
 		Values: object.ShallowCopy(rec.Config), Manifest: rec.Manifest,
 		files:        []chart.File{{Name: source.ChartFile, Data: rec.Chart.Metadata}, {Name: valuesFile, Data: rec.Chart.Values}},
 		hasSubcharts: len(metadata.Dependencies) > 0 || subchartOutput.MatchString(rec.Manifest),

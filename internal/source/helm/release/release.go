@@ -32,6 +32,9 @@ type Env struct {
 	// IsOwn reports whether a Git URL and a revision name the target's branch. It may be nil.
 	IsOwn  func(url, revision string) bool
 	Charts *chart.Store
+
+	// contents is by folder, and lasts for one Describe.
+	contents map[string]contents
 }
 
 func (e Env) live(ctx context.Context, key object.Key) (object.Map, error) {
@@ -122,6 +125,7 @@ func Describes(key object.Key) bool { return isHelmRelease(key) || isApplication
 // Describe returns the releases of a folder and a list, sorted, apart from those in other clusters.
 // It downloads nothing. A release that cannot be used has an Err, and does not hide the others.
 func Describe(ctx context.Context, env Env, specs []Spec) []*Release {
+	env.contents = map[string]contents{}
 	var owners []object.Key
 	for key := range env.Documents.Keys() {
 		if Describes(key) {

@@ -43,8 +43,6 @@ func fromSpec(env Env, spec Spec) *Release {
 	return r
 }
 
-const outsidePath = "it is outside the target's path"
-
 // fileLayer reads a values file.
 func fileLayer(env Env, file string) (Layer, error) {
 	layer := Layer{Name: file, Place: Place{File: file}}
@@ -56,16 +54,22 @@ func fileLayer(env Env, file string) (Layer, error) {
 		return layer, err
 	}
 	if !source.Within(env.Dir, file) {
-		layer.ReadOnly = outsidePath
+		layer.ReadOnly = "it is outside the target's path"
 		return layer, nil
 	}
+	inChart, err := env.isInChart(file)
+	if inChart {
+		layer.ReadOnly = "it is a chart's file, and those are never edited"
+	}
+	return layer, err
+}
+
+// isInChart is for a file under Dir. The folders above that may not be readable.
+func (e Env) isInChart(file string) (bool, error) {
 	for folder := source.Parent(file); ; folder = source.Parent(folder) {
-		kind, err := env.Tree.Stat(path.Join(folder, source.ChartFile))
-		if kind == source.File {
-			layer.ReadOnly = "it is a chart's file, and those are never edited"
-		}
-		if err != nil || folder == env.Dir {
-			return layer, err
+		kind, err := e.Tree.Stat(path.Join(folder, source.ChartFile))
+		if err != nil || kind == source.File || folder == e.Dir {
+			return kind == source.File, err
 		}
 	}
 }
