@@ -90,6 +90,7 @@ linters:
           files: ["${base-path}/internal/source/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/backflow-dev/backflow/api
             - github.com/backflow-dev/backflow/git
             - github.com/backflow-dev/backflow/internal/credential
             - github.com/backflow-dev/backflow/internal/intent

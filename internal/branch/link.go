@@ -171,12 +171,24 @@ func (l *Link) AwaitSiblings(v View, notify func()) bool {
 
 // Since and At make a Link a History.
 func (l *Link) Since(ctx context.Context, tip, since git.Hash) ([]git.Commit, bool, error) {
-	b := l.branch
-	b.mu.Lock()
-	u := Upstream{Config: b.orders.config, Repository: b.Repository}
-	b.mu.Unlock()
-	return u.Since(ctx, tip, since)
+	return l.upstream().Since(ctx, tip, since)
 }
 
 // At returns the snapshot of a commit that Since has returned.
 func (l *Link) At(commit git.Hash) (*git.Snapshot, error) { return l.branch.Repository.At(commit) }
+
+// DefaultBranch asks the remote for it. It is zero if the remote does not say.
+func (l *Link) DefaultBranch(ctx context.Context) (git.Branch, error) {
+	u := l.upstream()
+	if u.Remote == nil {
+		return git.Branch{}, ErrPaused
+	}
+	refs, err := u.Refs(ctx, u.Remote)
+	return refs.Head, err
+}
+
+func (l *Link) upstream() Upstream {
+	l.branch.mu.Lock()
+	defer l.branch.mu.Unlock()
+	return Upstream{Config: l.branch.orders.config, Repository: l.branch.Repository}
+}

@@ -13,6 +13,8 @@ type Release struct {
 	Applied bool
 	// Revision is the one that Helm has installed, or 0 if Helm keeps no record of the release.
 	Revision int
+	// RolledBack is set if helm rollback made that revision.
+	RolledBack bool
 	// Since is when Helm began to install it, by the server's clock.
 	Since time.Time
 	// Installed is the object as that revision has it, if it does.

@@ -168,8 +168,11 @@ func (s *valuesScene) commit(fields string) {
 	s.look()
 }
 
-func (s *valuesScene) upgrade(fields string) {
-	s.record.Revision, s.record.Installed = s.record.Revision+1, s.content(fields)
+func (s *valuesScene) upgrade(fields string)  { s.install(fields, false) }
+func (s *valuesScene) rollback(fields string) { s.install(fields, true) }
+
+func (s *valuesScene) install(fields string, rolledBack bool) {
+	s.record.Revision, s.record.Installed, s.record.RolledBack = s.record.Revision+1, s.content(fields), rolledBack
 	s.look()
 }
 
@@ -197,8 +200,13 @@ func TestThePipelinesValues(t *testing.T) {
 		{"--set is committed", "helm a=2 b=1", Pending, "a=2 b=1", 0},
 		{"a commit waits for its upgrade", "git a=2 b=1", Drifted, "", 0},
 		{"which agrees", "git a=2 b=1; helm a=2 b=1", InSync, "", 0},
-		{"a rollback is committed", "git a=2 b=1; helm a=2 b=1; helm a=1 b=1", Pending, "a=1 b=1", 0},
-		{"also of a new key", "git a=1 b=1 c=1; helm a=1 b=1 c=1; helm a=1 b=1", Pending, "a=1 b=1", 0},
+		{"a rollback is committed", "git a=2 b=1; helm a=2 b=1; rollback a=1 b=1", Pending, "a=1 b=1", 0},
+		{"also of a new key", "git a=1 b=1 c=1; helm a=1 b=1 c=1; rollback a=1 b=1", Pending, "a=1 b=1", 0},
+		{"an upgrade without the files removes nothing", "helm a=2", Pending, "a=2 b=1", 1},
+		{"nor does the next", "helm a=1; helm a=1", InSync, "", 1},
+		{"and one with them mends it", "helm a=1; helm a=1 b=1", InSync, "", 0},
+		{"a key that Git has removed is not held", "git a=1; helm a=1", InSync, "", 0},
+		{"nor one that is not installed yet", "git a=1 b=1 c=1; helm a=1 b=1", Drifted, "", 0},
 		{"a commit outlasts --set of another key", "git a=2 b=1; helm a=1 b=2", Pending, "a=2 b=2", 0},
 		{"and of the same", "git a=2 b=1; helm a=3 b=1", Conflicted, "", 0},
 		{"and an upgrade to an earlier commit", "git a=2 b=1; git a=3 b=1; helm a=2 b=1", Drifted, "", 0},
@@ -211,7 +219,7 @@ func TestThePipelinesValues(t *testing.T) {
 			s := newValuesScene(t, "a=1 b=1", "a=1 b=1")
 			for step := range strings.SplitSeq(c.steps, "; ") {
 				side, fields, _ := strings.Cut(step, " ")
-				map[string]func(string){"git": s.commit, "helm": s.upgrade}[side](fields)
+				map[string]func(string){"git": s.commit, "helm": s.upgrade, "rollback": s.rollback}[side](fields)
 			}
 			assert.Equal(t, c.phase, s.state.Phase)
 			assert.Equal(t, s.content(c.want), s.step.Want)
@@ -231,6 +239,15 @@ func TestAHeldValueIsAllowedByItself(t *testing.T) {
 
 	s.upgrade("a=1 c=other d=1")
 	assert.Len(t, s.state.HeldValues, 2, "the answer was for one revision")
+}
+
+func TestAHeldRemovalIsAllowed(t *testing.T) {
+	s := newValuesScene(t, "a=1 b=1", "a=1 b=1")
+	s.upgrade("a=1")
+	require.Len(t, s.state.HeldValues, 1)
+	s.Allowed = []string{s.state.HeldValues[0].ID}
+	s.look()
+	assert.Equal(t, s.content("a=1"), s.step.Want)
 }
 
 func TestRestoredValuesAreNotCommitted(t *testing.T) {

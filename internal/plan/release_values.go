@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -19,26 +20,39 @@ var valuesRules = []func(*decision) verdict{
 	checkRefusal,
 }
 
-// holdValues leaves out each value that may be secret, until a person allows it.
+// holdValues leaves out each value that may be secret.
 func holdValues(d *decision) verdict {
-	s := &d.sides
-	installed := s.Cluster.Object()
 	for _, path := range d.doc.Release.Withheld {
-		// The ID stands for this revision's value, without being a digest of it.
-		id := fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendln(nil, d.Key, d.doc.Release.Revision, path)))
-		switch {
-		case slices.Contains(d.Allowed, id):
-			// The annotation must stay until the commit is in.
-			d.chosen = true
-		case d.next.Proposal != nil && slotAt(d.next.Proposal.last().Want.Object(), path).Equal(slotAt(installed, path)):
-		default:
-			note := newNote(d.Key, d.doc, ReasonValuesHeld, path[1:].String()+" was passed to Helm, and may be secret, so it is not committed")
-			note.ID = id
-			note.Message += fmt.Sprintf("; allow it with: backflow resolve %s -n %s --allow %s", d.Target.Name, d.Target.Namespace, id)
-			d.next.HeldValues, s.Masked = append(d.next.HeldValues, *note), append(slices.Clip(s.Masked), path)
-		}
+		holdValue(d, path, "was passed to Helm, and may be secret, so it is not committed; allow it")
 	}
 	return proceed
+}
+
+// holdDropped keeps the keys that an upgrade went without. Someone has more likely forgotten -f than meant to empty the files.
+func holdDropped(d *decision) {
+	c := compare(d.sides)
+	for _, path := range c.differences(c.gitBase, c.cluster) {
+		if !d.doc.Release.RolledBack && !has(c.cluster.fields, path) && !differAt(c.gitBase.fields, c.git.fields, path) {
+			holdValue(d, path, "was left out of Helm's last upgrade, and its removal is not committed; upgrade with the values files, or allow it")
+		}
+	}
+}
+
+// holdValue keeps a key as Git has it, until a person allows the change.
+func holdValue(d *decision, path object.Path, why string) {
+	// The ID stands for this revision's value, without being a digest of it.
+	id := fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendln(nil, d.Key, d.doc.Release.Revision, path)))
+	switch s := &d.sides; {
+	case slices.Contains(d.Allowed, id):
+		// The annotation must stay until the commit is in.
+		d.chosen = true
+	case d.next.Proposal != nil && !differAt(d.next.Proposal.last().Want.Object(), s.Cluster.Object(), path):
+	default:
+		note := newNote(d.Key, d.doc, ReasonValuesHeld, cmp.Or(path[1:].String(), "every value")+" "+why)
+		note.ID = id
+		note.Message += fmt.Sprintf(" with: backflow resolve %s -n %s --allow %s", d.Target.Name, d.Target.Namespace, id)
+		d.next.HeldValues, s.Masked = append(d.next.HeldValues, *note), append(slices.Clip(s.Masked), path)
+	}
 }
 
 func mergeValues(d *decision) verdict {
@@ -57,6 +71,7 @@ func mergeValues(d *decision) verdict {
 		s.Base, passed = Agreed(object.Pack(object.Restore(s.Cluster.Object(), s.Git.Object(), r.Withheld))), later
 	}
 	s.Base.Passed = ""
+	holdDropped(d)
 	if d.result = s.merge(); d.result.Action == conflict && choice(d) != Hold {
 		s.OnConflict, s.picked, d.chosen = choice(d), true, true
 		// Values that lose are in Helm's history, and need no place in Git's.

@@ -7,9 +7,9 @@ import (
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 )
 
-// unsyncedReasons leave a document without effect, though nothing in Git asks for that. The source gives the last.
+// unsyncedReasons leave a document without effect, though nothing in Git asks for that. The source gives the last three.
 var unsyncedReasons = []string{
-	ReasonNotSelected, ReasonManagedElsewhere, ReasonSecretsSkipped, ReasonNotDecryptable, ReasonKindNotServed, ReasonNamespaceMissing, "Symlink", "LocalConfig",
+	ReasonNotSelected, ReasonManagedElsewhere, ReasonSecretsSkipped, ReasonNotDecryptable, ReasonKindNotServed, ReasonNamespaceMissing, "Symlink", "LocalConfig", "ReleaseSecrets",
 }
 
 // IsUnsynced reports whether a note of status.skipped is about a document that the target does not sync.

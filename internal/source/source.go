@@ -148,4 +148,6 @@ type Options struct {
 	Live func(key object.Key, version string) object.Content
 	// Cluster is nil unless the target has a Wrapper.
 	Cluster Cluster
+	// DefaultBranch asks the remote.
+	DefaultBranch func(context.Context) (git.Branch, error)
 }

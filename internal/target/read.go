@@ -108,7 +108,7 @@ func (l *loop) ledgerOptions() ledger.Options {
 			if l.Wrapper == nil {
 				return l.env.NewSource(options)
 			}
-			options.Cluster = l.reader
+			options.Cluster, options.DefaultBranch = l.reader, l.link.DefaultBranch
 			return l.Wrapper.Wrap(l.env.NewSource(options), options)
 		},
 		Changed: func(key object.Key) {

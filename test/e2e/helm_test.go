@@ -248,6 +248,20 @@ func (w *fixture) argoSyncs(version, colour string) {
 		"apply", "--server-side", "--force-conflicts", "--field-manager=argocd-controller", "-f", "-")
 }
 
+func TestAnApplicationAtHEADReadsOnlyTheDefaultBranch(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both)
+	files := world.Chart("charts/shop")
+	files["live/web.yaml"] = fmt.Sprintf(application, w.Repo.HTTPURL())
+	w.Commit(files)
+	w.Git("branch", "production", "main")
+	w.Git("symbolic-ref", "HEAD", "refs/heads/production")
+	w.Target.Spec.Helm = &v1alpha1.Helm{}
+	w.Target.Spec.Exclude = []v1alpha1.ResourceRule{{Kinds: v1alpha1.Kinds{Resources: []string{"applications"}}}}
+	w.Create(w.Objects()...)
+	assert.Contains(t, w.Reason(w.Target, "RenderFailed"), "in another Git repository or revision")
+}
+
 func TestAnEditGoesIntoAnApplicationsValues(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, v1alpha1.Both)

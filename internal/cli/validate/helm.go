@@ -121,27 +121,13 @@ func (h helmRun) unit(ctx context.Context, unit string) error {
 			h.skip(document.Path, key.String()+": its releases are not rendered, as this checkout lacks its path")
 			continue
 		}
-		for _, listed := range release.Describe(ctx, env, specsOf(target.Spec.Helm)) {
+		for _, listed := range release.Describe(ctx, env, target.Spec.Helm.Releases) {
 			if err := h.release(ctx, env, listed, Fault{File: document.Path, Line: document.Line}); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-func specsOf(helm *v1alpha1.Helm) (specs []release.Spec) {
-	for _, r := range helm.Releases {
-		spec := release.Spec{Name: r.Name, Namespace: string(r.Namespace), ValuesFiles: r.ValuesFiles, Apply: r.Apply}
-		if c := r.Chart; c != nil {
-			spec.Chart = release.ChartSpec{Path: string(c.Path), Repository: c.Repository, Name: c.Name, Version: c.Version}
-			if c.SecretRef != nil {
-				spec.Chart.SecretName = c.SecretRef.Name
-			}
-		}
-		specs = append(specs, spec)
-	}
-	return specs
 }
 
 // release reports its faults at the place that describes it.

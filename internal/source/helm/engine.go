@@ -27,7 +27,12 @@ func newEngine(t *tracked, options source.Options) *engine {
 
 func (e *engine) start(ctx context.Context) (err error) {
 	if e.child == nil {
-		e.child, err = render.Start(ctx, e.chart, render.Options{Lookup: e.lookup, Locate: e.locate})
+		options := render.Options{Lookup: e.lookup, Locate: e.locate}
+		if e.release.Delivery == release.ArgoCD {
+			// It runs helm template, whose lookup finds nothing.
+			options.Lookup = nil
+		}
+		e.child, err = render.Start(ctx, e.chart, options)
 	}
 	return err
 }

@@ -16,8 +16,10 @@ import (
 	"github.com/backflow-dev/backflow/internal/source"
 	"github.com/backflow-dev/backflow/internal/source/helm/release"
 	"github.com/backflow-dev/backflow/internal/source/helm/render"
-	"github.com/backflow-dev/backflow/internal/yamlfile"
 )
+
+// rollback starts Helm's description of one.
+const rollback = "Rollback to "
 
 // installation is the revision of a release that is in effect, as Git's values see it.
 type installation struct {
@@ -99,10 +101,12 @@ func (in *installation) read(ctx context.Context, cluster source.Cluster, namesp
 	if in.Installed, err = release.Decode(secret); err != nil {
 		return err
 	}
-	for _, doc := range yamlfile.Parse([]byte(in.Manifest)).Documents {
-		in.manifest = append(in.manifest, doc.Object)
-		if object.KeyOf(doc.Object).IsSecret() {
-			in.secrets = append(in.secrets, render.SecretTexts(doc.Object)...)
+	if in.manifest, err = render.Parse(in.Manifest); err != nil {
+		return err
+	}
+	for _, o := range in.manifest {
+		if object.KeyOf(o).IsSecret() {
+			in.secrets = append(in.secrets, render.SecretTexts(o)...)
 		}
 	}
 	return nil
@@ -110,7 +114,7 @@ func (in *installation) read(ctx context.Context, cluster source.Cluster, namesp
 
 // renderedAs returns the revision that the templates saw. A rollback renders nothing, and copies an earlier one.
 func (in *installation) renderedAs() int {
-	if earlier, err := strconv.Atoi(strings.TrimPrefix(in.Description, "Rollback to ")); err == nil {
+	if earlier, err := strconv.Atoi(strings.TrimPrefix(in.Description, rollback)); err == nil {
 		return earlier
 	}
 	return in.Revision

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/object"
@@ -49,6 +51,8 @@ func (t *tracked) notes() []source.Note {
 		return []source.Note{*t.problem}
 	case t.release.Delivery == release.Applied && slices.ContainsFunc(t.git.result.Objects, func(o render.Object) bool { return o.Role == render.Hook }):
 		return []source.Note{*t.note(t.release, ReasonHooksSkipped, false, "its chart has hooks, which backflow does not run")}
+	case t.release.Delivery != release.Applied && slices.ContainsFunc(slices.Collect(maps.Keys(t.git.objects)), object.Key.IsSecret):
+		return []source.Note{*t.note(t.release, ReasonSecrets, false, "an edit of a Secret that its chart renders is neither shown nor committed")}
 	default:
 		return nil
 	}
@@ -77,10 +81,13 @@ type loader struct {
 	tree *chart.GitTree
 	// capabilities is nil until it is needed.
 	capabilities *render.Capabilities
+	// isOwn is that of release.Env.
+	isOwn func(url, revision string) bool
 }
 
-func newLoader(config *Config, options source.Options, folder source.Source) *loader {
-	l := &loader{config: config, options: options, folder: folder, snapshot: folder.Snapshot()}
+func newLoader(ctx context.Context, x *index) *loader {
+	l := &loader{config: x.config, options: x.options, folder: x.Source, snapshot: x.Snapshot()}
+	l.isOwn = func(url, revision string) bool { return x.isOwn(ctx, url, revision) }
 	l.tree = l.newTree()
 	return l
 }
@@ -91,7 +98,7 @@ func (l *loader) newTree() *chart.GitTree {
 
 func (l *loader) env(tree *chart.GitTree) release.Env {
 	return release.Env{
-		Tree: tree, Dir: l.options.Path.String(), Namespace: l.config.Namespace, Documents: l.folder, IsOwn: l.config.IsOwn, Charts: l.config.Charts,
+		Tree: tree, Dir: l.options.Path.String(), Namespace: l.config.Namespace, Documents: l.folder, IsOwn: l.isOwn, Charts: l.config.Charts,
 		Get: func(ctx context.Context, key object.Key) (object.Map, error) {
 			return l.options.Cluster.Get(ctx, key, "")
 		},
@@ -179,6 +186,7 @@ func documentsOf(t *tracked, installed *rendering) source.Index {
 	shared := object.Release{Name: r.Namespace + "/" + r.Name, Applied: r.Delivery == release.Applied, Secrets: secretsOf(r, t.installed, t.git)}
 	if t.installed != nil {
 		shared.Revision, shared.Since = t.installed.Revision, t.installed.secret.CreationTimestamp.Time
+		shared.RolledBack = strings.HasPrefix(t.installed.Description, rollback)
 	}
 	add := func(key object.Key, content object.Content, of object.Release) {
 		_, version := object.GroupVersion(content.Object())

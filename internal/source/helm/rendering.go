@@ -67,6 +67,10 @@ func installedRequest(t *tracked, capabilities render.Capabilities) render.Reque
 
 func newRequest(t *tracked, capabilities render.Capabilities, values object.Map) render.Request {
 	r := t.release
+	if capabilities.KubeVersion = cmp.Or(r.KubeVersion, capabilities.KubeVersion); r.APIVersions != nil {
+		capabilities.APIVersions = r.APIVersions
+	}
+	capabilities.Template = r.Delivery == release.ArgoCD
 	request := render.Request{Name: r.Name, Namespace: r.Namespace, Values: values, Capabilities: capabilities, SkipSchema: r.SkipSchema}
 	if t.installed != nil {
 		request.Revision = t.installed.renderedAs()

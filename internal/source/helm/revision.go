@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	maxEffectsNamed = 3
+	maxNamed        = 3
 	maxSearchesKept = 8
 )
 
@@ -101,11 +101,8 @@ func (r *revision) solve(ctx context.Context, t *tracked, options source.Options
 	}
 	reviewed := !slices.ContainsFunc(slices.Collect(maps.Values(r.edits)), func(edit source.Edit) bool { return !edit.Reviewed })
 	if len(effects) > 0 && !reviewed {
-		if more := len(effects) - maxEffectsNamed; more > 0 {
-			effects = append(effects[:maxEffectsNamed], fmt.Sprintf("%d more", more))
-		}
-		return nil, refusal{fmt.Errorf("%s would give it, but has other effects (%s); commit that yourself, or have edits proposed in pull requests",
-			keysOf(solution.Changes), strings.Join(effects, "; "))}
+		return nil, refusal{fmt.Errorf("%s would give it, with other effects (%s); make those edits too, commit the change yourself, or have edits proposed in pull requests",
+			keysOf(solution.Changes), firstOf(effects, "; "))}
 	}
 	for _, effect := range effects {
 		r.effects = append(r.effects, "side effect: "+effect)
@@ -165,5 +162,16 @@ func keysOf(changes []solve.Change) string {
 	for i, change := range changes {
 		keys[i] = object.FieldPath(change.Key...).String()
 	}
-	return "the value " + strings.Join(keys, " with ")
+	if len(keys) == 1 {
+		return "the value " + keys[0]
+	}
+	return "the values " + firstOf(keys, ", ")
+}
+
+// firstOf lists the first few items, and counts the rest.
+func firstOf(items []string, separator string) string {
+	if more := len(items) - maxNamed; more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxNamed], separator), more)
+	}
+	return strings.Join(items, separator)
 }

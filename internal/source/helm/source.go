@@ -5,8 +5,10 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/object"
 	"github.com/backflow-dev/backflow/internal/source"
@@ -21,6 +23,7 @@ const (
 	ReasonNotInstalled = "ReleaseNotInstalled"
 	ReasonDownloading  = "ChartDownloading"
 	ReasonHooksSkipped = "HooksSkipped"
+	ReasonSecrets      = "ReleaseSecrets"
 )
 
 const (
@@ -30,14 +33,14 @@ const (
 
 // Config is what a target says about Helm. It never changes.
 type Config struct {
-	Releases []release.Spec
+	Releases []v1alpha1.HelmRelease
 	// Namespace is the target's own.
 	Namespace string
 	// WritesBack is false for a target that never commits, which has no use for the releases that others install.
 	WritesBack bool
-	// IsOwn is that of release.Env.
-	IsOwn  func(url, revision string) bool
-	Charts *chart.Store
+	// URL and Branch are the target's.
+	URL, Branch string
+	Charts      *chart.Store
 }
 
 // Wrap implements source.Wrapper.
@@ -60,6 +63,8 @@ type index struct {
 	// retry is the wait after the last failure that may pass, and retryAt its end.
 	retry   time.Duration
 	retryAt time.Time
+	// defaultBranch is empty until a release has needed it.
+	defaultBranch string
 }
 
 func (x *index) Sync(ctx context.Context, to *git.Snapshot, touch func(object.Key)) error {
@@ -86,7 +91,7 @@ func (x *index) Relocate(ctx context.Context, touch func(object.Key)) error {
 // load brings every release up to date. One whose inputs are unchanged costs no render.
 func (x *index) load(ctx context.Context, touch func(object.Key)) error {
 	x.stale = true
-	l := newLoader(x.config, x.options, x.Source)
+	l := newLoader(ctx, x)
 	releases, rendered, retry := map[string]*tracked{}, source.Index{}, false
 	for _, r := range release.Describe(ctx, l.env(l.tree), x.config.Releases) {
 		name := r.Namespace + "/" + r.Name
@@ -115,6 +120,24 @@ func (x *index) load(ctx context.Context, touch func(object.Key)) error {
 	x.releases, x.rendered, x.described, x.stale = releases, rendered, l.tree, false
 	x.scheduleRetry(retry)
 	return nil
+}
+
+// isOwn reports whether a Git source of Flux or Argo CD is the target's own branch.
+func (x *index) isOwn(ctx context.Context, url, revision string) bool {
+	own, err := git.ParseURL(x.config.URL)
+	other, otherErr := git.ParseURL(url)
+	if err != nil || otherErr != nil || own.Identity() != other.Identity() {
+		return false
+	}
+	if revision != "" && revision != "HEAD" {
+		return strings.TrimPrefix(revision, "refs/heads/") == x.config.Branch
+	}
+	if x.defaultBranch == "" {
+		// After an error the release fails, and so is loaded again.
+		branch, _ := x.options.DefaultBranch(ctx)
+		x.defaultBranch = branch.String()
+	}
+	return x.defaultBranch == x.config.Branch
 }
 
 func (x *index) scheduleRetry(needed bool) {

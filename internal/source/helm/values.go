@@ -36,6 +36,10 @@ func valuesChanges(from, to object.Content) (changes []solve.Change) {
 	before, after := object.SlotAt(from.Object(), valuesField).Map(), object.SlotAt(to.Object(), valuesField).Map()
 	for _, path := range leaves(before) {
 		if !valueAt(after, path).Present {
+			// A map that loses its last key goes with it.
+			for len(path) > 1 && leaves(valueAt(after, path[:len(path)-1]).Map()) == nil {
+				path = path[:len(path)-1]
+			}
 			changes = append(changes, solve.Change{Key: path, Delete: true})
 		}
 	}

@@ -5,6 +5,8 @@ package release
 import (
 	"context"
 	"encoding/base64"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -111,6 +113,41 @@ func TestSetAndRollbackAreCommittedButANewKeyIsHeld(t *testing.T) {
 	for _, secret := range []string{token, string(password)} {
 		assert.NotContains(t, w.Said(), secret)
 	}
+}
+
+func TestAnUpgradeWithoutTheFilesEmptiesNone(t *testing.T) {
+	t.Parallel()
+	w := newPipeline(t, "replicaCount: 2\nimage:\n  tag: v3 # pinned\n")
+	w.upgrade()
+	w.Start()
+	w.helm("upgrade", "web", filepath.Join(w.Checkout(), "charts", "shop"), "--set", "replicaCount=7")
+	assert.Equal(t, "replicaCount: 7\nimage:\n  tag: v3 # pinned\n", w.File(valuesFile, "replicaCount: 7"))
+	var id string
+	w.Status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) {
+		at := slices.IndexFunc(s.Skipped, func(n v1alpha1.Note) bool { return n.Reason == "ValuesHeld" })
+		require.GreaterOrEqual(c, at, 0)
+		id = s.Skipped[at].ID
+	})
+	diff := w.Backflow("diff")
+	assert.Contains(t, diff, "was left out of Helm's last upgrade")
+	assert.Contains(t, diff, "an edit of a Secret that its chart renders is neither shown nor committed")
+
+	w.Backflow("resolve", "--allow", id)
+	w.Eventually(func(c *assert.CollectT) {
+		file, _ := w.Repo.File("main", valuesFile)
+		assert.Equal(c, "replicaCount: 7\n", file)
+	})
+}
+
+// Helm's versions differ in the empty lines that they leave at the end of a manifest.
+func TestATextThatKeepsItsLastLinesMatchesAndTakesAnEdit(t *testing.T) {
+	t.Parallel()
+	w := newPipeline(t, "colour: red\n")
+	w.Commit(data{"charts/shop/templates/configmap.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata:\n  text: |+\n    colour = {{ .Values.colour }}\n\n"})
+	w.upgrade()
+	w.Start()
+	w.Set("web", "text", "colour = blue\n\n")
+	w.File(valuesFile, "colour: blue")
 }
 
 func TestANewChartVersionIsNoOnesEdit(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/source/helm/chart"
 )
 
@@ -84,17 +85,17 @@ func TestWhereAChartComesFrom(t *testing.T) {
 	for name, row := range map[string]struct {
 		document      string
 		live          []string
-		chart         *ChartSpec
+		chart         *v1alpha1.HelmChart
 		installed     *Installed
 		want, refusal string
 	}{
-		"the installed one":          {chart: &ChartSpec{}, installed: whole, want: `1.0.0 {"from": "installed"}`},
-		"one that lacks subcharts":   {chart: &ChartSpec{}, installed: partial, refusal: "name the chart in helm.releases"},
-		"one that is not installed":  {chart: &ChartSpec{}, refusal: "it is not installed"},
-		"a path":                     {chart: &ChartSpec{Path: "charts/web/"}, installed: whole, want: "1.0.0 from: tree"},
-		"a range":                    {chart: &ChartSpec{Repository: server.URL, Name: "web", Version: "1.x"}, want: "1.1.0 from: repository"},
-		"a range that is installed":  {chart: &ChartSpec{Repository: server.URL, Name: "web", Version: "1.x"}, installed: whole, want: "1.0.0 from: repository"},
-		"a missing Secret":           {chart: &ChartSpec{Repository: server.URL, Name: "web", SecretName: "private"}, refusal: "create Secret shop/private"},
+		"the installed one":          {chart: &v1alpha1.HelmChart{}, installed: whole, want: `1.0.0 {"from": "installed"}`},
+		"one that lacks subcharts":   {chart: &v1alpha1.HelmChart{}, installed: partial, refusal: "name the chart in helm.releases"},
+		"one that is not installed":  {chart: &v1alpha1.HelmChart{}, refusal: "it is not installed"},
+		"a path":                     {chart: &v1alpha1.HelmChart{Path: "charts/web/"}, installed: whole, want: "1.0.0 from: tree"},
+		"a range":                    {chart: &v1alpha1.HelmChart{Repository: server.URL, Name: "web", Version: "1.x"}, want: "1.1.0 from: repository"},
+		"a range that is installed":  {chart: &v1alpha1.HelmChart{Repository: server.URL, Name: "web", Version: "1.x"}, installed: whole, want: "1.0.0 from: repository"},
+		"a missing Secret":           {chart: &v1alpha1.HelmChart{Repository: server.URL, Name: "web", SecretRef: &v1alpha1.LocalReference{Name: "private"}}, refusal: "create Secret shop/private"},
 		"Flux, installed":            {document: flux(""), installed: whole, want: `1.0.0 {"from": "installed"}`},
 		"Flux, the artifact":         {document: flux(""), live: []string{built}, installed: partial, want: "1.0.0 from: artifact"},
 		"Flux, another artifact":     {document: flux(""), live: []string{built, public}, installed: installedAt(t, "1.1.0", "{}"), want: "1.1.0 from: repository"},
@@ -117,7 +118,7 @@ func TestWhereAChartComesFrom(t *testing.T) {
 			document: inGit, live: []string{sourceOf("GitRepository", "config", "spec: {url: '"+ownURL+"', ref: {tag: v1}}")}, refusal: "not the target's branch"},
 		"Argo CD, a private repository": {document: inRepository, refusal: "401"},
 		"Argo CD, with credentials from the list": {
-			document: inRepository, live: []string{password}, chart: &ChartSpec{Repository: server.URL + "/private", Name: "web", SecretName: "private"},
+			document: inRepository, live: []string{password}, chart: &v1alpha1.HelmChart{Repository: server.URL + "/private", Name: "web", SecretRef: &v1alpha1.LocalReference{Name: "private"}},
 			want: "1.0.0 from: repository\nprod: true\n"},
 		"Argo CD, another branch": {
 			document: argoApplication("web", "source: {repoURL: '"+ownURL+"', targetRevision: next, path: charts/web, helm: {}}"), refusal: "another Git repository or revision"},
@@ -128,7 +129,7 @@ func TestWhereAChartComesFrom(t *testing.T) {
 				"charts/web/Chart.yaml": "{name: web, version: 1.0.0}", "charts/web/values.yaml": "from: tree",
 			}}
 			if row.chart != nil {
-				s.specs = []Spec{{Name: "web", Chart: *row.chart}}
+				s.specs = []v1alpha1.HelmRelease{{Name: "web", Chart: row.chart}}
 			}
 			c, err := s.first(t).Chart(t.Context(), s.env(t), row.installed)
 			if row.refusal != "" {

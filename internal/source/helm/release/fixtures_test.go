@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/git"
 	"github.com/backflow-dev/backflow/internal/object"
 	"github.com/backflow-dev/backflow/internal/source"
@@ -25,7 +26,7 @@ const ownURL = "https://example.com/config"
 type site struct {
 	files files
 	live  []string
-	specs []Spec
+	specs []v1alpha1.HelmRelease
 }
 
 func (s site) env(t *testing.T) Env {
@@ -119,4 +120,6 @@ func secret(key, value string) string {
 	return "{apiVersion: v1, kind: Secret, metadata: {name: private, namespace: shop}, data: {" + key + ": '" + base64.StdEncoding.EncodeToString([]byte(value)) + "'}}"
 }
 
-func pipeline(valuesFiles ...string) []Spec { return []Spec{{Name: "web", ValuesFiles: valuesFiles}} }
+func pipeline(valuesFiles ...string) []v1alpha1.HelmRelease {
+	return []v1alpha1.HelmRelease{{Name: "web", ValuesFiles: valuesFiles}}
+}

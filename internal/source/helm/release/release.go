@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/object"
 	"github.com/backflow-dev/backflow/internal/source"
 	"github.com/backflow-dev/backflow/internal/source/helm/chart"
@@ -124,7 +125,7 @@ func Describes(key object.Key) bool { return isHelmRelease(key) || isApplication
 
 // Describe returns the releases of a folder and a list, sorted, apart from those in other clusters.
 // It downloads nothing. A release that cannot be used has an Err, and does not hide the others.
-func Describe(ctx context.Context, env Env, specs []Spec) []*Release {
+func Describe(ctx context.Context, env Env, specs []v1alpha1.HelmRelease) []*Release {
 	env.contents = map[string]contents{}
 	var owners []object.Key
 	for key := range env.Documents.Keys() {

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/object"
 )
 
@@ -102,7 +103,7 @@ func TestABrokenReleaseHidesNoOther(t *testing.T) {
 		"live/chart/a.yaml: file does ": {files: files{web: argo("valueFiles: [a.yaml]")}},
 	} {
 		t.Run(want, func(t *testing.T) {
-			releases := Describe(t.Context(), s.env(t), append(s.specs, Spec{Name: "api"}))
+			releases := Describe(t.Context(), s.env(t), append(s.specs, v1alpha1.HelmRelease{Name: "api"}))
 			require.NoError(t, releases[0].Err)
 			require.ErrorContains(t, releases[1].Err, want)
 			assert.NotContains(t, releases[1].Err.Error(), "hunter")

@@ -5,31 +5,24 @@ import (
 	"errors"
 	"path"
 
+	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/object"
 	"github.com/backflow-dev/backflow/internal/source"
 	"github.com/backflow-dev/backflow/internal/source/helm/chart"
 )
 
-// Spec is an entry of a target's helm.releases.
-type Spec struct {
-	Name, Namespace string
-	Chart           ChartSpec
-	ValuesFiles     []string
-	Apply           bool
-}
-
-// ChartSpec is a chart in the Git repository or in a chart repository. The zero one is the installed release's own.
-type ChartSpec struct{ Path, Repository, Name, Version, SecretName string }
-
-func fromSpec(env Env, spec Spec) *Release {
-	namespace := cmp.Or(spec.Namespace, env.Namespace)
+// fromSpec reads an entry of a target's helm.releases.
+func fromSpec(env Env, spec v1alpha1.HelmRelease) *Release {
+	namespace := cmp.Or(string(spec.Namespace), env.Namespace)
 	r := &Release{Name: spec.Name, Namespace: namespace, StorageNamespace: namespace}
 	if spec.Apply {
 		r.Delivery = Applied
 	}
-	r.origin = origin{Path: spec.Chart.Path, Repository: spec.Chart.Repository, Name: spec.Chart.Name, Version: spec.Chart.Version}
-	if spec.Chart.SecretName != "" {
-		r.origin.Secrets = []object.Key{secretKey(env.Namespace, spec.Chart.SecretName)}
+	if c := spec.Chart; c != nil {
+		r.origin = origin{Path: string(c.Path), Repository: c.Repository, Name: c.Name, Version: c.Version}
+		if c.SecretRef != nil {
+			r.origin.Secrets = []object.Key{secretKey(env.Namespace, c.SecretRef.Name)}
+		}
 	}
 	for _, name := range spec.ValuesFiles {
 		file, err := chart.Resolve(env.Dir, name)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/object"
 	"github.com/backflow-dev/backflow/internal/source"
 	"github.com/backflow-dev/backflow/internal/yamlfile"
@@ -59,10 +60,10 @@ func TestAValueGoesIntoTheLayerThatWins(t *testing.T) {
 			site: site{files: files{"common.yaml": "x: 1\n", b: ""}, specs: pipeline("../common.yaml", "b.yaml")},
 			want: "x: 2", changed: files{b: "x: 2\n"}},
 		"an override of a shared file": {
-			site: site{files: files{a: "x: 1\n", b: ""}, specs: append(pipeline("a.yaml", "b.yaml"), Spec{Name: "zoo", ValuesFiles: []string{"a.yaml"}})},
+			site: site{files: files{a: "x: 1\n", b: ""}, specs: append(pipeline("a.yaml", "b.yaml"), v1alpha1.HelmRelease{Name: "zoo", ValuesFiles: []string{"a.yaml"}})},
 			want: "x: 2", changed: files{b: "x: 2\n"}},
 		"only a shared file": {
-			site: site{files: files{a: "x: 1\n"}, specs: append(pipeline("a.yaml"), Spec{Name: "zoo", ValuesFiles: []string{"a.yaml"}})},
+			site: site{files: files{a: "x: 1\n"}, specs: append(pipeline("a.yaml"), v1alpha1.HelmRelease{Name: "zoo", ValuesFiles: []string{"a.yaml"}})},
 			want: "x: 2", refusal: "the value x is set in live/a.yaml, which cannot be written: it also serves release shop/zoo"},
 		"a removal from outside the path": {
 			site: site{files: files{"common.yaml": "x: 1\n", b: ""}, specs: pipeline("../common.yaml", "b.yaml")}, refusal: "outside the target's path"},

@@ -142,7 +142,9 @@ func cloneChart(c *helmchart.Chart) *helmchart.Chart {
 
 func capabilitiesFor(root *helmchart.Chart, given Capabilities) (*common.Capabilities, error) {
 	capabilities := common.DefaultCapabilities.Copy()
-	if given.APIVersions != nil {
+	if given.Template {
+		capabilities.APIVersions = slices.Concat(capabilities.APIVersions, given.APIVersions)
+	} else if given.APIVersions != nil {
 		capabilities.APIVersions = given.APIVersions
 	}
 	if given.KubeVersion != "" {

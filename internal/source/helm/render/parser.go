@@ -55,8 +55,21 @@ func (p parser) objects(files map[string]string, crds []helmchart.CRD, limit int
 	return all, nil
 }
 
-// parseFile's errors never quote the text.
 func parseFile(name, text string, role Role) (objects []Object, err error) {
+	items, err := Parse(text)
+	for _, item := range items {
+		next := Object{Key: object.KeyOf(item), Content: object.Pack(item), Template: name, Role: max(role, roleOf(item))}
+		// A hook may have a generated name.
+		if next.Key.Kind == "" || next.Key.Name == "" && next.Role == Manifest {
+			return nil, errors.New("it renders an object without a kind or a name")
+		}
+		objects = append(objects, next)
+	}
+	return objects, err
+}
+
+// Parse reads what a chart has rendered. Its errors never quote the text.
+func Parse(text string) (objects []object.Map, err error) {
 	for _, document := range separator.Split(strings.TrimLeft(text, " \t\r\n"), -1) {
 		var o object.Map
 		// Helm ends each document with a line break, which a block of text at its end takes in.
@@ -71,14 +84,7 @@ func parseFile(name, text string, role Role) (objects []Object, err error) {
 			}
 			return nil, errors.New("it renders a document that is not a YAML map")
 		}
-		for _, item := range flatten(o) {
-			next := Object{Key: object.KeyOf(item), Content: object.Pack(item), Template: name, Role: max(role, roleOf(item))}
-			// A hook may have a generated name.
-			if next.Key.Kind == "" || next.Key.Name == "" && next.Role == Manifest {
-				return nil, errors.New("it renders an object without a kind or a name")
-			}
-			objects = append(objects, next)
-		}
+		objects = append(objects, flatten(o)...)
 	}
 	return objects, nil
 }

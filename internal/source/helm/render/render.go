@@ -59,6 +59,8 @@ type Capabilities struct {
 	KubeVersion string
 	// APIVersions has entries like apps/v1 and apps/v1/Deployment.
 	APIVersions []string
+	// Template adds them to those that helm template has built in, some of which no cluster serves any more.
+	Template bool
 }
 
 // Seed fixes the random, time and certificate functions. Anyone can compute what the zero Seed gives.

@@ -2,10 +2,9 @@ package solve
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/backflow-dev/backflow/internal/object"
 )
 
 // How many proposals each stage of an attempt takes.
@@ -26,20 +25,22 @@ type attempt struct {
 	fallback *state
 	// objection is why the likeliest proposal may not be written, and rejected is set if it does not render.
 	objection string
-	rejected  object.Path
+	rejected  string
 }
 
 // run returns the state after the best step, or nil.
 func (a *attempt) run(ctx context.Context) (*state, error) {
 	proposals := a.catalogs[a.gap.key].propose(a.gap, a.from.tree)
 	if len(proposals) > 0 && proposals[0].score >= likely {
-		a.objection = a.secrets.objection(a.plan(a.with(proposals[0])).changes)
+		changes := a.plan(a.with(proposals[0])).changes
+		a.objection = a.secrets.objection(changes)
 		likeliest, err := a.try(ctx, a.with(proposals[0]))
 		if err != nil {
 			return nil, err
 		}
-		if likeliest == nil && a.rendersLeft > 0 {
-			a.rejected = proposals[0].candidate
+		// A map may only have been given the wrong form, and then its failure says nothing.
+		if failure := a.failures[jsonOf(Apply(a.problem.Request.Values, changes))]; likeliest == nil && failure != nil && get(a.from.tree, proposals[0].candidate).Map() == nil {
+			a.rejected = fmt.Sprintf("the chart refuses this edit in the value %s: %v", proposals[0].candidate, failure)
 		}
 	}
 	first := min(firstGuesses, len(proposals))

@@ -31,7 +31,7 @@ func newJudge(problem Problem) *judge {
 		ignored := slices.DeleteFunc(append(slices.Clone(problem.Volatile[key]), namespacePath), func(p object.Path) bool {
 			return len(p) > 0 && p[len(p)-1].Kind == object.StepIndex
 		})
-		want := object.Restore(problem.Edits[key].Object(), base, ignored)
+		want := withEndingsOf(base, object.Restore(problem.Edits[key].Object(), base, ignored))
 		j.want[key] = object.Pack(want)
 		j.asked = append(j.asked, j.gaps(key, base, want)...)
 	}
@@ -42,6 +42,18 @@ func newJudge(problem Problem) *judge {
 		}
 	}
 	return j
+}
+
+// withEndingsOf takes off each edited text the empty lines that some versions of Helm add to the last text of a manifest.
+func withEndingsOf(base, edited object.Map) object.Map {
+	tree := object.SlotOf(edited)
+	eachNode(nil, tree, func(key object.Path, value object.Slot) {
+		have, want := textOf(get(object.SlotOf(base), key)), textOf(value)
+		if body := strings.TrimRight(want, "\n"); strings.HasSuffix(have, "\n") && strings.HasSuffix(want, "\n\n") && body != strings.TrimRight(have, "\n") {
+			tree = put(tree, key, object.Filled(body+have[len(strings.TrimRight(have, "\n")):]))
+		}
+	})
+	return tree.Map()
 }
 
 // contents leaves out tests, which no install or upgrade makes.

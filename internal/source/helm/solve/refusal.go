@@ -38,8 +38,8 @@ func (a *attempt) reason() string {
 	switch {
 	case a.objection != "":
 		return a.objection
-	case a.rejected != nil:
-		return fmt.Sprintf("the chart does not render with this edit in the value %s, and no other value was found", a.rejected)
+	case a.rejected != "":
+		return a.rejected
 	case a.rendersLeft == 0:
 		return "none of the likeliest values of the chart gives this edit"
 	case a.gap.kind == wholeObject:

@@ -24,6 +24,8 @@ type search struct {
 	rendersLeft int
 	// tried has the outcome of each set of changes, nil for one that does not render.
 	tried map[string]*state
+	// failures has the chart's own reason for those.
+	failures map[string]error
 }
 
 // state is a change of values, and what it renders.
@@ -37,7 +39,7 @@ type state struct {
 }
 
 func newSearch(ctx context.Context, problem Problem) (*search, error) {
-	s := &search{problem: problem, catalogs: map[object.Key]*catalog{}, tried: map[string]*state{}, start: &state{result: problem.Base}}
+	s := &search{problem: problem, catalogs: map[object.Key]*catalog{}, tried: map[string]*state{}, failures: map[string]error{}, start: &state{result: problem.Base}}
 	templates := map[object.Key]string{}
 	for _, o := range problem.Base.Objects {
 		templates[o.Key] = o.Template
@@ -230,7 +232,9 @@ func (s *search) render(ctx context.Context, request render.Request) (*render.Re
 	case errors.Is(err, render.ErrLimit):
 		return nil, err
 	case err != nil:
-		return nil, nil // Most guesses are wrong, and a chart may say so.
+		// Most guesses are wrong, and a chart may say so.
+		s.failures[jsonOf(request.Values)] = err
+		return nil, nil
 	}
 	return result, nil
 }
