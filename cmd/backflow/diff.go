@@ -17,11 +17,12 @@ func newDiffCommand() *cobra.Command {
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: kube.completeTarget,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			_, target, err := kube.target(cmd.Context(), args)
+			c, target, err := kube.target(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
-			return write(cmd, output, target.Status.SyncStatus, inspect.Diff(target, terminal.PainterFor(cmd.OutOrStdout())))
+			uncovered := (&inspect.Releases{Client: c}).Uncovered(cmd.Context(), target)
+			return write(cmd, output, target.Status.SyncStatus, inspect.Diff(target, uncovered, terminal.PainterFor(cmd.OutOrStdout())))
 		},
 	}
 	kube.add(cmd)

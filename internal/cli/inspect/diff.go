@@ -14,8 +14,8 @@ import (
 )
 
 // Diff shows where a target's sides differ: each conflict field by field, then
-// the held deletions, the plan, the drift and the failures.
-func Diff(t *v1alpha1.GitTarget, p terminal.Painter) string {
+// the held deletions, the plan, the drift and the failures. uncovered is from Releases.
+func Diff(t *v1alpha1.GitTarget, uncovered []string, p terminal.Painter) string {
 	var out strings.Builder
 	line := func(format string, args ...any) { out.WriteString(fmt.Sprintf(format, args...) + "\n") }
 	more := func(shown int, total int32) {
@@ -82,7 +82,7 @@ func Diff(t *v1alpha1.GitTarget, p terminal.Painter) string {
 		line("Not compared: %s: %s", ready.Reason, terminal.Printable(ready.Message))
 	case len(unsynced) > 0:
 		line("What is synced agrees, but some documents are not synced.")
-	case s.HelmCount > 0:
+	case s.HelmCount > 0 || len(uncovered) > 0:
 		line("What is covered agrees.")
 	default:
 		line("No differences.")
@@ -102,7 +102,7 @@ func Diff(t *v1alpha1.GitTarget, p terminal.Painter) string {
 			line("  %s  %s", terminal.Printable(n.Reason), terminal.Printable(n.String()))
 		}
 	}
-	for _, message := range append(skippedResources(s.SyncStatus), uncoveredByHelm(t)...) {
+	for _, message := range append(skippedResources(s.SyncStatus), uncoveredByHelm(t, uncovered)...) {
 		line("%s", message)
 	}
 	return out.String()

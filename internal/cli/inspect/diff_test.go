@@ -13,14 +13,14 @@ import (
 
 func TestOnlyAReadyTargetHasNoDifferences(t *testing.T) {
 	target, plain := &v1alpha1.GitTarget{}, terminal.PainterFor(io.Discard)
-	assert.Contains(t, Diff(target, plain), "Not compared: the daemon has not seen")
+	assert.Contains(t, Diff(target, nil, plain), "Not compared: the daemon has not seen")
 	status.SetCondition(target, status.ConditionReady, false, "GitBranchNotReady", "the remote is down")
-	assert.Contains(t, Diff(target, plain), "Not compared: GitBranchNotReady: the remote is down")
+	assert.Contains(t, Diff(target, nil, plain), "Not compared: GitBranchNotReady: the remote is down")
 	status.SetCondition(target, status.ConditionReady, true, status.ReasonSucceeded, "")
-	assert.Contains(t, Diff(target, plain), "No differences.")
+	assert.Contains(t, Diff(target, nil, plain), "No differences.")
 
 	target.Status.Skipped = []v1alpha1.Note{{Message: `the cluster serves no resource "confgmaps"`}}
-	assert.Contains(t, Diff(target, plain), "confgmaps")
+	assert.Contains(t, Diff(target, nil, plain), "confgmaps")
 	assert.Contains(t, Objects{Targets: []v1alpha1.GitTarget{*target}}.Tree(plain), "confgmaps")
 }
 
@@ -28,7 +28,7 @@ func TestHelmsObjectsAreSaidToBeUncovered(t *testing.T) {
 	target, plain := &v1alpha1.GitTarget{}, terminal.PainterFor(io.Discard)
 	status.SetCondition(target, status.ConditionReady, true, status.ReasonSucceeded, "")
 	outputs := func() []string {
-		return []string{Diff(target, plain), Objects{Targets: []v1alpha1.GitTarget{*target}}.Tree(plain)}
+		return []string{Diff(target, nil, plain), Objects{Targets: []v1alpha1.GitTarget{*target}}.Tree(plain)}
 	}
 	target.Status.HelmCount = 3
 	for _, out := range outputs() {

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
@@ -25,6 +26,9 @@ type Objects struct {
 	Providers []v1alpha1.GitProvider `json:"gitProviders"`
 	Branches  []v1alpha1.GitBranch   `json:"gitBranches"`
 	Targets   []v1alpha1.GitTarget   `json:"gitTargets"`
+
+	// uncovered has the Helm releases that each target leaves out.
+	uncovered map[types.UID][]string
 }
 
 // List reads the objects of a namespace, or of all if that is empty.
@@ -37,7 +41,11 @@ func List(ctx context.Context, c client.Reader, namespace string) (Objects, erro
 			return Objects{}, err
 		}
 	}
-	return Objects{providers.Items, branches.Items, targets.Items}, nil
+	releases, uncovered := Releases{Client: c}, map[types.UID][]string{}
+	for _, target := range targets.Items {
+		uncovered[target.UID] = releases.Uncovered(ctx, &target)
+	}
+	return Objects{providers.Items, branches.Items, targets.Items, uncovered}, nil
 }
 
 type node struct {
@@ -80,7 +88,7 @@ func (o Objects) Tree(p terminal.Painter) string {
 	}
 	for _, target := range o.Targets {
 		n := add("GitTarget", &target, fmt.Sprintf("%s %s", target.Spec.Direction, target.Spec.Path), "GitBranch", target.Spec.GitBranchRef)
-		n.details = slices.Concat([]string{counts(target.Status.SyncStatus)}, n.details, skippedResources(target.Status.SyncStatus), uncoveredByHelm(&target))
+		n.details = slices.Concat([]string{counts(target.Status.SyncStatus)}, n.details, skippedResources(target.Status.SyncStatus), uncoveredByHelm(&target, o.uncovered[target.UID]))
 		for _, held := range heldValues(target.Status.SyncStatus) {
 			n.details = append(n.details, "Held: "+terminal.Printable(held.String()))
 		}

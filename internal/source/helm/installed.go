@@ -33,6 +33,11 @@ type installation struct {
 	known, public [][]string
 	// unknown are the installed keys that it has not, and withheld adds those whose installed value may be secret.
 	unknown, withheld [][]string
+	// changed are the other keys whose installed value is not Git's, and feedsSecret says of each whether a Secret depends on it.
+	changed     [][]string
+	feedsSecret map[string]bool
+	// failed are the later revisions. What they applied before they failed may still be there.
+	failed []*installation
 }
 
 // record is nil for no installation.
@@ -57,24 +62,55 @@ func readInstallation(ctx context.Context, cluster source.Cluster, r *release.Re
 	if err != nil || secret == nil {
 		return nil, err
 	}
-	in := &installation{secret: metav1.ObjectMeta{UID: secret.UID, Name: secret.Name, CreationTimestamp: secret.CreationTimestamp}}
-	if last != nil && last.secret.UID == secret.UID {
-		in.Installed, in.manifest, in.secrets = last.Installed, last.manifest, last.secrets
-		in.known, in.public = last.known, last.public
-	} else if err := in.read(ctx, cluster, namespace); err != nil {
-		return nil, fmt.Errorf("reading the Secret %s/%s: %w", namespace, secret.Name, err)
+	in, err := readRevision(ctx, cluster, secret, last)
+	for _, later := range revisions {
+		if err == nil && numberOf(later) > numberOf(*secret) {
+			var failed *installation
+			failed, err = readRevision(ctx, cluster, &later, last)
+			in.failed = append(in.failed, failed)
+		}
 	}
-	in.sortValues(r.Values())
+	if err != nil {
+		return nil, err
+	}
+	for _, each := range in.revisions() {
+		each.sortValues(r.Values())
+	}
 	return in, nil
+}
+
+// revisions returns the one in effect and those that failed since. in may be nil.
+func (in *installation) revisions() []*installation {
+	if in == nil {
+		return nil
+	}
+	return append([]*installation{in}, in.failed...)
+}
+
+// readRevision reads one of Helm's Secrets, unless last has it.
+func readRevision(ctx context.Context, cluster source.Cluster, secret *metav1.PartialObjectMetadata, last *installation) (*installation, error) {
+	in := &installation{secret: metav1.ObjectMeta{UID: secret.UID, Name: secret.Name, CreationTimestamp: secret.CreationTimestamp}, feedsSecret: map[string]bool{}}
+	for _, was := range last.revisions() {
+		if was.secret.UID == secret.UID {
+			in.Installed, in.manifest, in.secrets = was.Installed, was.manifest, was.secrets
+			in.known, in.public, in.feedsSecret = was.known, was.public, was.feedsSecret
+			return in, nil
+		}
+	}
+	if err := in.read(ctx, cluster, secret.Namespace); err != nil {
+		return nil, fmt.Errorf("reading the Secret %s/%s: %w", secret.Namespace, secret.Name, err)
+	}
+	return in, nil
+}
+
+func numberOf(revision metav1.PartialObjectMetadata) int {
+	n, _ := strconv.Atoi(revision.Labels["version"])
+	return n
 }
 
 // inEffect picks the last revision that succeeded, or else the last. There must be none of a release that backflow applies.
 func inEffect(revisions []metav1.PartialObjectMetadata, applied bool) (*metav1.PartialObjectMetadata, error) {
-	number := func(secret metav1.PartialObjectMetadata) int {
-		n, _ := strconv.Atoi(secret.Labels["version"])
-		return n
-	}
-	revisions = slices.SortedFunc(slices.Values(revisions), func(a, b metav1.PartialObjectMetadata) int { return number(b) - number(a) })
+	revisions = slices.SortedFunc(slices.Values(revisions), func(a, b metav1.PartialObjectMetadata) int { return numberOf(b) - numberOf(a) })
 	status := "uninstalled"
 	if len(revisions) > 0 {
 		status = revisions[0].Labels["status"]

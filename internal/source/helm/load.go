@@ -153,6 +153,11 @@ func (l *loader) fill(ctx context.Context, t, last *tracked) (err error) {
 	e := newEngine(t, l.options)
 	defer e.close()
 	var installed *rendering
+	if r.Delivery == release.Pipeline {
+		if err := t.installed.withholdSecretInputs(ctx, e, installedRequest(t, *l.capabilities)); err != nil {
+			return fmt.Errorf("with the installed values: %w", err)
+		}
+	}
 	if t.installed != nil {
 		if installed, err = t.renders.render(ctx, e, installedRequest(t, *l.capabilities)); err != nil {
 			return fmt.Errorf("with the installed values: %w", err)

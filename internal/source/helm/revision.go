@@ -73,6 +73,9 @@ func revise(ctx context.Context, t *tracked, options source.Options, last *revis
 		if err != nil {
 			return nil, err
 		}
+		if key, held := t.installed.holdsAnyOf(solved); held && t.release.Delivery == release.Pipeline {
+			return nil, refusal{fmt.Errorf("the value %s would give it, but is also passed to Helm, which would override the file; change it there, or allow what is held", key)}
+		}
 		// A person's edit is later than the upgrade whose values these are, or that would have wiped it out.
 		values = solve.Apply(values, solved)
 	}

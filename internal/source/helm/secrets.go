@@ -2,14 +2,18 @@ package helm
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/backflow-dev/backflow/internal/credential"
 	"github.com/backflow-dev/backflow/internal/object"
 	"github.com/backflow-dev/backflow/internal/source/helm/release"
+	"github.com/backflow-dev/backflow/internal/source/helm/render"
+	"github.com/backflow-dev/backflow/internal/source/helm/solve"
 )
 
 // A shorter text is too common to be recognized as a secret. The fields that it reaches are still found, by scrambling it.
@@ -33,8 +37,65 @@ func (in *installation) sortValues(values object.Map) {
 			slices.ContainsFunc(credentials, func(f credential.Finding) bool { return f.Path.Overlaps(object.FieldPath(path...)) }),
 			slices.ContainsFunc(texts(installed.Value), func(text string) bool { return isAmong(text, in.secrets) }):
 			in.withheld = append(in.withheld, path)
+		default:
+			in.changed = append(in.changed, path)
 		}
 	}
+}
+
+// maxFollowed bounds the renders of withholdSecretInputs.
+const maxFollowed = 20
+
+// withholdSecretInputs adds the changed values that reach a Secret in another form, such as a hash.
+func (in *installation) withholdSecretInputs(ctx context.Context, e *engine, request render.Request) error {
+	if len(in.secrets) == 0 {
+		return nil
+	}
+	request.SkipSchema = true
+	secretsWith := func(values object.Map) (all []string, err error) {
+		request := request
+		request.Values = values
+		result, err := e.Render(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		for _, o := range result.Objects {
+			if o.Key.IsSecret() {
+				all = append(all, render.SecretTexts(o.Content.Object())...)
+			}
+		}
+		return slices.Sorted(slices.Values(all)), nil
+	}
+	installed := sync.OnceValues(func() ([]string, error) { return secretsWith(in.Values) })
+	for i, path := range in.changed {
+		id := object.FieldPath(path...).String()
+		if _, followed := in.feedsSecret[id]; !followed && i < maxFollowed {
+			before, err := installed()
+			if err != nil {
+				return err
+			}
+			after, err := secretsWith(overlay(in.Values, scramble(in.Values), [][]string{path}))
+			if err != nil && !isChartFault(err) {
+				return err
+			}
+			in.feedsSecret[id] = err == nil && !slices.Equal(before, after)
+		}
+		if in.feedsSecret[id] || i >= maxFollowed {
+			in.withheld = append(in.withheld, path)
+		}
+	}
+	return nil
+}
+
+// holdsAnyOf returns a withheld key that one of the changes touches. in may be nil.
+func (in *installation) holdsAnyOf(changes []solve.Change) (object.Path, bool) {
+	for _, change := range changes {
+		key := object.FieldPath(change.Key...)
+		if in != nil && slices.ContainsFunc(in.withheld, func(held []string) bool { return key.Overlaps(object.FieldPath(held...)) }) {
+			return key, true
+		}
+	}
+	return nil, false
 }
 
 // exceeds reports whether a value has an item or a field that another lacks, as after --set env[1].value.
@@ -68,8 +129,8 @@ func secretKeys(r *release.Release, in *installation) [][]string {
 // secretsOf returns the texts for object.Release.Secrets. in may be nil.
 func secretsOf(r *release.Release, in *installation, renderings ...*rendering) []string {
 	all := r.Secrets()
-	if in != nil {
-		all = slices.Concat(all, texts(overlay(nil, in.Values, secretKeys(r, in))), in.secrets)
+	for _, each := range in.revisions() {
+		all = slices.Concat(all, texts(overlay(nil, each.Values, secretKeys(r, each))), each.secrets)
 	}
 	for _, rendered := range renderings {
 		all = slices.Concat(all, rendered.secrets)

@@ -185,13 +185,24 @@ func (x *index) Keys() iter.Seq[object.Key] {
 
 // Obscured knows that a values file is no broken manifest.
 func (x *index) Obscured(key object.Key, lastPath string) string {
-	path := x.Source.Obscured(key, lastPath)
+	if path := x.Source.Obscured(key, lastPath); !x.hasValues(path) {
+		return path
+	}
+	return ""
+}
+
+// Faults leaves out those of values files, which may have a key such as kind. A release says what is wrong with its own.
+func (x *index) Faults() []source.Fault {
+	return slices.DeleteFunc(slices.Clone(x.Source.Faults()), func(f source.Fault) bool { return x.hasValues(f.Path) })
+}
+
+func (x *index) hasValues(path string) bool {
 	for _, t := range x.releases {
 		if t.release != nil && slices.ContainsFunc(t.release.Layers, func(l release.Layer) bool { return l.Place.File == path }) {
-			return ""
+			return true
 		}
 	}
-	return path
+	return false
 }
 
 // Ignored also names the Secrets of the releases that others install, which are never committed.

@@ -90,6 +90,22 @@ func (w *pipeline) commitFolder(from, to string) {
 	require.NoError(w, err)
 }
 
+// says waits until a command prints the text.
+func (w *pipeline) says(command, text string) (out string) {
+	w.Helper()
+	w.Eventually(func(c *assert.CollectT) {
+		args := []string{command, "-n", w.Target.Namespace}
+		if command == "diff" {
+			args = append(args, w.Target.Name)
+		}
+		var err error
+		out, err = stack.Backflow(args...)
+		require.NoError(c, err)
+		assert.Contains(c, out, text)
+	})
+	return out
+}
+
 // drifts waits until so many objects wait for an upgrade, and nothing else is amiss.
 func (w *pipeline) drifts(n int32) {
 	w.Helper()

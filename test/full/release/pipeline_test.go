@@ -150,6 +150,33 @@ func TestATextThatKeepsItsLastLinesMatchesAndTakesAnEdit(t *testing.T) {
 	w.File(valuesFile, "colour: blue")
 }
 
+func TestStatusAndDiffNameAReleaseThatIsNotCovered(t *testing.T) {
+	t.Parallel()
+	w := newPipeline(t, "replicaCount: 2\n")
+	w.upgrade()
+	w.Target.Spec.Helm = nil
+	w.Start()
+	uncovered := "Not covered: what Helm installed as " + w.NS + "/web."
+	w.says("status", uncovered)
+	assert.Contains(t, w.says("diff", uncovered), "set spec.helm: {}")
+
+	name := func(release string) {
+		w.Patch(w.Target, `{"spec":{"helm":{"releases":[{"name":%q,"namespace":%q,"valuesFiles":["values.yaml"]}]}}}`, release, w.NS)
+	}
+	name("wbe")
+	assert.Contains(t, w.says("diff", "/wbe: Helm has not installed it"), uncovered)
+	name("web")
+	assert.NotContains(t, w.says("diff", "ReleaseSecrets"), "Not covered")
+}
+
+func TestAValuesFileMayHaveTheKeysOfAManifest(t *testing.T) {
+	t.Parallel()
+	w := newPipeline(t, "kind: DaemonSet\napiVersion: apps/v1\nreplicaCount: 2\n")
+	w.upgrade()
+	w.Start()
+	w.stands("deploy/web", scale("3"), "-replicaCount: 2", "+replicaCount: 3")
+}
+
 func TestANewChartVersionIsNoOnesEdit(t *testing.T) {
 	t.Parallel()
 	w := newPipeline(t, "replicaCount: 2\n")
