@@ -107,7 +107,7 @@ linters:
         only-render-runs-templates:
           files: ["${base-path}/internal/source/helm/**", "!${base-path}/internal/source/helm/render/**", "!$test"]
           list-mode: lax
-          allow: [helm.sh/helm/v4/pkg/chart/loader/archive, helm.sh/helm/v4/pkg/ignore, helm.sh/helm/v4/pkg/strvals]
+          allow: [helm.sh/helm/v4/pkg/chart/loader/archive, helm.sh/helm/v4/pkg/chart/v2/loader, helm.sh/helm/v4/pkg/ignore, helm.sh/helm/v4/pkg/strvals]
           deny:
             - {pkg: helm.sh/helm, desc: a chart is untrusted and runs only in the child process}
         only-chart-downloads:

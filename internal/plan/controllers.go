@@ -104,6 +104,9 @@ func describeExcuse(e intent.Excuse, tool intent.Tool) string {
 	case intent.IgnoredManager:
 		return e.Manager + ", in ignoreManagers"
 	case intent.SetByTool:
+		if tool == intent.Helm {
+			return "set by Helm"
+		}
 		return e.Manager + ", for " + string(tool)
 	case intent.OmittedByTool:
 		return "left out by " + string(tool)

@@ -85,7 +85,11 @@ func (s State) WriteFailed(attempt Attempt, err error) State {
 
 // NotWritable follows a commit that cannot be put into a file, which may be unknown.
 func (s State) NotWritable(file string, err error) State {
-	s = s.noted(Failed, ReasonNotWritable, s.Step.Describe().Subject+": "+err.Error())
+	step := s.Step
+	s = s.noted(Failed, ReasonNotWritable, step.Describe().Subject+": "+err.Error())
+	if s.Origin.Applied && step.Deletes() && step.Sides.ToCluster {
+		s.Undeletable = err.Error()
+	}
 	if s.Origin != (Origin{}) {
 		// An edit that no value expresses is over once the next upgrade has wiped it out.
 		s.Hotfix = Hotfix{}

@@ -48,6 +48,7 @@ var rules = []func(*decision) verdict{
 	answerRestore,
 	mergeSides,
 	holdRestored,
+	holdUndeletable,
 	rememberHotfix,
 	checkRenderMatches,
 	checkUnshareable,
@@ -252,7 +253,9 @@ func route(d *decision, last State) Step {
 func driftMessage(sides Sides) string {
 	switch {
 	case sides.delivered && sides.Cluster != "":
-		return "Git has a change of its release that is not installed yet"
+		return "Git has a change of its release, which the next upgrade installs"
+	case sides.delivered:
+		return "its chart renders it, and it is not in the cluster; the next upgrade creates it"
 	case sides.Cluster == "":
 		return "it has a document and is not in the cluster"
 	case sides.Git == "":

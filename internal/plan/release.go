@@ -161,6 +161,20 @@ func followRelease(d *decision) verdict {
 	return proceed
 }
 
+// holdUndeletable makes a conflict of a deletion that no value gives, as a person cannot undo that by hand.
+func holdUndeletable(d *decision) verdict {
+	switch {
+	case d.result.Action != Commit || d.result.Want != "":
+		d.next.Undeletable = ""
+	case d.next.Undeletable == "":
+	case choice(d) == PreferGit:
+		d.result, d.chosen = letGitWin(d.sides), true
+	default:
+		d.result = result{Action: conflict, Why: "its deletion cannot be committed: " + d.next.Undeletable + "; --take git creates it again"}
+	}
+	return proceed
+}
+
 // noteUnmatched looks at a field that Argo CD has set. There is no record of what it rendered, so the objects have to tell.
 func noteUnmatched(d *decision, path object.Path, live, git, base object.Slot) {
 	tracking := object.FieldPath("metadata", "labels", "app.kubernetes.io/instance")

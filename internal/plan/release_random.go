@@ -53,6 +53,15 @@ func keepRandom(d *decision, random []object.Path) (kept []object.Path) {
 	return kept
 }
 
+// recallRandom gives a deleted Secret its last random values, so that it comes back with the password that is in use.
+func recallRandom(d *decision) {
+	if s, r := &d.sides, d.doc.Release; r.Applied && d.Key.IsSecret() && d.hasBase() {
+		last := s.read(s.Base.Cluster).fields
+		random := slices.DeleteFunc(s.varying(s.Git, r.Variant), func(path object.Path) bool { return !has(last, path) })
+		s.Git = object.Pack(object.Restore(d.Schema.Normalize(s.Git.Object()), last, random))
+	}
+}
+
 func digestAt(o object.Map, path object.Path) string {
 	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(object.Pack(object.Map{"": slotAt(o, path).Value}))))
 }

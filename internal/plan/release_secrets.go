@@ -12,7 +12,11 @@ import (
 // maskUnshareable takes them out of the merge.
 func maskUnshareable(d *decision) verdict {
 	s, r := &d.sides, d.doc.Release
-	if r == nil || s.Cluster == "" {
+	if r == nil {
+		return proceed
+	}
+	if s.Cluster == "" {
+		recallRandom(d)
 		return proceed
 	}
 	git, cluster := s.read(s.Git), s.read(s.Cluster)
@@ -63,7 +67,7 @@ func checkUnshareable(d *decision) verdict {
 	case d.unshareable != nil && d.ToGit:
 		slices.Sort(d.unshareable)
 		return d.report(Failed, ReasonNotWritable, "the edit of "+strings.Join(slices.Compact(d.unshareable), ", ")+
-			" is not committed, as the field has a value from a Secret or from a --set that is held, or a random one; change that value, or undo the edit")
+			" is not committed, as the field has a value that is secret, held or random; change that value where it comes from, or undo the edit")
 	default:
 		return proceed
 	}

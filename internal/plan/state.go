@@ -124,6 +124,8 @@ type Memory struct {
 	// Archived is the ID of a conflict that Git wins with no further commit: the cluster's
 	// version is in the proposal branch's history, or no file could express it.
 	Archived string
+	// Undeletable says why no value takes a deleted object out of the chart that backflow applies.
+	Undeletable string
 	// Ciphertexts are those of a Secret that is yet to reach the branch, as no two encryptions are alike.
 	Ciphertexts map[object.Content]Ciphertext
 	// Credentials and Refusal are what may keep its commit back.

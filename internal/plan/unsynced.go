@@ -7,10 +7,10 @@ import (
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 )
 
-// unsyncedReasons leave a document without effect, though nothing in Git asks for that. The source gives the last four.
+// unsyncedReasons leave a document without effect, though nothing in Git asks for that. Sources give those in quotes.
 var unsyncedReasons = []string{
 	ReasonNotSelected, ReasonManagedElsewhere, ReasonSecretsSkipped, ReasonNotDecryptable, ReasonKindNotServed, ReasonNamespaceMissing,
-	"Symlink", "LocalConfig", "ReleaseSecrets", "ReleaseNotInstalled",
+	"Symlink", "LocalConfig", "ReleaseSecrets", "ReleaseNotInstalled", "ReleaseNotApplied",
 }
 
 // IsUnsynced reports whether a note of status.skipped is about a document that the target does not sync.

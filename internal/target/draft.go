@@ -99,7 +99,10 @@ func put(ctx context.Context, s *session, archive, edits source.Draft, c *branch
 	}
 	path, err := edits.Put(ctx, editOf(c.Step, c.Want, c.File, s.view.Review))
 	if err != nil && ctx.Err() == nil {
-		s.set(c.Key, state.NotWritable(path, err))
+		next := state.NotWritable(path, err)
+		if s.set(c.Key, next); next.Undeletable != "" {
+			s.dirty[c.Key] = true
+		}
 	}
 	if path != "" {
 		c.Path = path

@@ -144,6 +144,36 @@ func TestAnEditThatNoValueExpressesIsNotWritable(t *testing.T) {
 	assert.NotContains(t, w.Said(), "example.com/hidden")
 }
 
+func TestADeletionThatNoValueGivesIsHeldAndTakenBack(t *testing.T) {
+	w := newWorld(t, v1alpha1.Both).applyShop("replicaCount: 2\n").start()
+	password, commits := w.shopPassword(), w.Commits()
+	held := func(c *assert.CollectT, s v1alpha1.GitTargetStatus) {
+		require.Len(c, s.Conflicts, 2)
+		for _, conflict := range s.Conflicts {
+			assert.Contains(c, conflict.Message, "--take git creates it again")
+		}
+	}
+	// A new daemon draws other random numbers.
+	w.StopDaemon()()
+	w.Settle()
+	w.Kubectl("delete", "secret/web", "deploy/web")
+	w.Status(held)
+	w.Backflow("resolve", "--all", "--take", "git")
+	w.Field("deploy/web", ".spec.replicas", "2")
+	w.Reason(w.Target, "Succeeded")
+	assert.Equal(t, password, w.shopPassword())
+	assert.Equal(t, commits, w.Commits())
+	assert.NotContains(t, w.Said(), password)
+}
+
+func TestGitToClusterSaysThatItLeavesAPipelinesReleaseAlone(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.GitToCluster).applyShop("")
+	w.Target.Spec.Helm.Releases[0].Apply = false
+	w.start()
+	assert.Contains(t, w.Backflow("diff"), "only a release with apply: true is applied")
+}
+
 func TestABrokenChartPrunesNothingAndBlocksNothing(t *testing.T) {
 	w := newWorld(t, v1alpha1.Both).applyShop("motd: hello\n").start()
 	w.Commit(data{"charts/shop/templates/broken.yaml": "a: b\n{{ fail \"no\" }}\n", shopValues: "colour: blue\n"})

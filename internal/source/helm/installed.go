@@ -16,6 +16,7 @@ import (
 	"github.com/backflow-dev/backflow/internal/source"
 	"github.com/backflow-dev/backflow/internal/source/helm/release"
 	"github.com/backflow-dev/backflow/internal/source/helm/render"
+	"github.com/backflow-dev/backflow/internal/source/helm/solve"
 )
 
 // rollback starts Helm's description of one.
@@ -184,8 +185,11 @@ func (in *installation) compare(r *rendering, e *engine) error {
 		case installed == nil:
 			return mismatch(key, "was not installed")
 		default:
-			if changes := anyKind.Diff(view(r.objects[key].Object()), view(installed)); len(changes) > 0 {
-				return mismatch(key, "differs at "+changes[0].Path.String())
+			for _, change := range anyKind.Diff(view(r.objects[key].Object()), view(installed)) {
+				// A first install's checksum may be of a random password, which the chart looks up from then on.
+				if !solve.IsChecksum(change.Path, change.From, change.To) {
+					return mismatch(key, "differs at "+change.Path.String())
+				}
 			}
 		}
 	}

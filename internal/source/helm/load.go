@@ -134,7 +134,10 @@ func (l *loader) load(ctx context.Context, r *release.Release, last *tracked) *t
 
 func (l *loader) fill(ctx context.Context, t, last *tracked) (err error) {
 	r := t.release
-	if r.Err != nil {
+	switch {
+	case r.Delivery == release.Pipeline && !l.config.WritesBack:
+		return &problem{reason: ReasonNotApplied, skipped: true, message: "under GitToCluster nothing is committed, and only a release with apply: true is applied"}
+	case r.Err != nil:
 		return r.Err
 	}
 	if t.installed, err = readInstallation(ctx, l.options.Cluster, r, last.installed); err != nil {

@@ -61,6 +61,8 @@ func revise(ctx context.Context, t *tracked, options source.Options, last *revis
 		case edit.Want == doc:
 		case key.IsValues():
 			changes = valuesChanges(doc, edit.Want)
+		case key.IsSecret() && edit.Want == "":
+			return nil, refusal{errors.New("no value is changed for a Secret")}
 		case key.IsSecret():
 			return nil, refusal{errors.New("a Secret that a chart renders never reaches Git; undo the edit, or make it in the chart's values")}
 		default:

@@ -21,6 +21,7 @@ const (
 	ReasonMismatch     = "ReleaseMismatch"
 	ReasonConflict     = "ReleaseConflict"
 	ReasonNotInstalled = "ReleaseNotInstalled"
+	ReasonNotApplied   = "ReleaseNotApplied"
 	ReasonDownloading  = "ChartDownloading"
 	ReasonHooksSkipped = "HooksSkipped"
 	ReasonSecrets      = "ReleaseSecrets"
@@ -36,7 +37,7 @@ type Config struct {
 	Releases []v1alpha1.HelmRelease
 	// Namespace is the target's own.
 	Namespace string
-	// WritesBack is false for a target that never commits, which has no use for the releases that others install.
+	// WritesBack is false for a target that never commits, which has no use for the releases of Flux and Argo CD.
 	WritesBack bool
 	// URL and Branch are the target's.
 	URL, Branch string
@@ -95,7 +96,7 @@ func (x *index) load(ctx context.Context, touch func(object.Key)) error {
 	releases, rendered, retry := map[string]*tracked{}, source.Index{}, false
 	for _, r := range release.Describe(ctx, l.env(l.tree), x.config.Releases) {
 		name := r.Namespace + "/" + r.Name
-		if releases[name] != nil || r.Delivery != release.Applied && !x.config.WritesBack {
+		if releases[name] != nil || release.Describes(r.Owner) && !x.config.WritesBack {
 			continue
 		}
 		t := l.load(ctx, r, x.releases[name])

@@ -47,6 +47,17 @@ func TestAValueThatReachesASecretAsAHashIsHeld(t *testing.T) {
 	assert.NotContains(t, w.Said(), token)
 }
 
+func TestAChecksumOfAPasswordThatIsNowLookedUpIsNoMismatch(t *testing.T) {
+	t.Parallel()
+	w := newPipeline(t, "restartWithSecret: true\n")
+	w.Commit(data{"charts/shop/templates/secret.yaml": `{apiVersion: v1, kind: Secret, metadata: {name: web}, data: {password:
+  {{ dig "data" "password" (randAlphaNum 24 | b64enc) (lookup "v1" "Secret" .Release.Namespace "web") }} }}`})
+	w.upgrade()
+	w.Start()
+	w.Kubectl(scale("3")...)
+	assert.Equal(t, "restartWithSecret: true\nreplicaCount: 3\n", w.File(valuesFile, "replicaCount: 3"))
+}
+
 func TestAnEditStaysOutOfAListThatIsAlsoPassed(t *testing.T) {
 	t.Parallel()
 	w := newPipeline(t, "env: [{name: A, value: a}]\n")

@@ -56,9 +56,13 @@ func (p parser) objects(files map[string]string, crds []helmchart.CRD, limit int
 }
 
 func parseFile(name, text string, role Role) (objects []Object, err error) {
-	items, err := Parse(text)
+	items, err := parse(text, yaml.YAMLToJSONStrict)
+	repeatsKey := err != nil
+	if repeatsKey {
+		items, err = Parse(text)
+	}
 	for _, item := range items {
-		next := Object{Key: object.KeyOf(item), Content: object.Pack(item), Template: name, Role: max(role, roleOf(item))}
+		next := Object{Key: object.KeyOf(item), Content: object.Pack(item), Template: name, Role: max(role, roleOf(item)), RepeatsKey: repeatsKey}
 		// A hook may have a generated name.
 		if next.Key.Kind == "" || next.Key.Name == "" && next.Role == Manifest {
 			return nil, errors.New("it renders an object without a kind or a name")
@@ -69,12 +73,14 @@ func parseFile(name, text string, role Role) (objects []Object, err error) {
 }
 
 // Parse reads what a chart has rendered. Its errors never quote the text.
-func Parse(text string) (objects []object.Map, err error) {
+func Parse(text string) ([]object.Map, error) { return parse(text, yaml.YAMLToJSON) }
+
+func parse(text string, toJSON func([]byte) ([]byte, error)) (objects []object.Map, err error) {
 	for _, document := range separator.Split(strings.TrimLeft(text, " \t\r\n"), -1) {
 		var o object.Map
 		// Helm ends each document with a line break, which a block of text at its end takes in.
 		// Its versions disagree on further ones, which only a block marked |+ keeps.
-		data, err := yaml.YAMLToJSON([]byte(strings.TrimSpace(document) + "\n"))
+		data, err := toJSON([]byte(strings.TrimSpace(document) + "\n"))
 		if err == nil {
 			err = json.Unmarshal(data, &o)
 		}

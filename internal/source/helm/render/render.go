@@ -108,6 +108,8 @@ type Object struct {
 	// Template reads like web/charts/db/templates/service.yaml.
 	Template string
 	Role     Role
+	// RepeatsKey is set if its template gives a key twice. Helm takes the last, and Flux fails.
+	RepeatsKey bool
 }
 
 // Role says what Helm does with an object.

@@ -38,8 +38,9 @@ func (a *attempt) run(ctx context.Context) (*state, error) {
 		if err != nil {
 			return nil, err
 		}
-		// A map may only have been given the wrong form, and then its failure says nothing.
-		if failure := a.failures[jsonOf(Apply(a.problem.Request.Values, changes))]; likeliest == nil && failure != nil && get(a.from.tree, proposals[0].candidate).Map() == nil {
+		// A map or a list may only have been given the wrong form, and then its failure says nothing.
+		scalar := isScalar(get(proposals[0].applyTo(a.from.tree), proposals[0].candidate))
+		if failure := a.failures[jsonOf(Apply(a.problem.Request.Values, changes))]; likeliest == nil && failure != nil && scalar {
 			a.rejected = fmt.Sprintf("the chart refuses this edit in the value %s: %v", proposals[0].candidate, failure)
 		}
 	}

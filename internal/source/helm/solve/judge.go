@@ -121,7 +121,7 @@ func (j *judge) compare(result *render.Result) (open, effects []gap) {
 				effects = append(effects, g)
 			case slices.ContainsFunc(j.asked, g.overlaps):
 				open = append(open, g)
-			case !isChecksum(g) && !j.isVersionLabel(g):
+			case !IsChecksum(g.path(), g.have().Value, g.want().Value) && !j.isVersionLabel(g):
 				effects = append(effects, g)
 			}
 		}
@@ -135,27 +135,24 @@ var (
 	checksumValue = regexp.MustCompile(`^[0-9a-f]{8,}$`)
 )
 
-// metadataKey returns the name of a label or an annotation that both versions have. A selector is not metadata.
-func metadataKey(g gap) (string, bool) {
-	fields := names(g.path())
-	if len(fields) < 3 || fields[len(fields)-3] != "metadata" || !isScalar(g.have()) || !isScalar(g.want()) {
-		return "", false
-	}
-	return last(fields), true
+// metadataKey returns the name of a label or an annotation. A selector is not metadata.
+func metadataKey(path object.Path) (string, bool) {
+	fields := names(path)
+	return last(fields), len(fields) >= 3 && fields[len(fields)-3] == "metadata"
 }
 
-func isChecksum(g gap) bool {
-	name, ok := metadataKey(g)
-	have, want := textOf(g.have()), textOf(g.want())
-	return ok && checksumValue.MatchString(have) && checksumValue.MatchString(want) &&
-		(checksumName.MatchString(name) || len(have) >= 32 && len(have) == len(want))
+// IsChecksum reports whether a field with these two values is a checksum, which is there to restart pods.
+func IsChecksum(path object.Path, from, to any) bool {
+	name, ok := metadataKey(path)
+	a, b := textOf(object.Filled(from)), textOf(object.Filled(to))
+	return ok && checksumValue.MatchString(a) && checksumValue.MatchString(b) && (checksumName.MatchString(name) || len(a) >= 32 && len(a) == len(b))
 }
 
 // isVersionLabel reports whether a label follows an edited image's tag.
 func (j *judge) isVersionLabel(g gap) bool {
-	name, ok := metadataKey(g)
+	name, ok := metadataKey(g.path())
 	version := strings.TrimPrefix(textOf(g.have()), "v")
-	return ok && (name == "version" || strings.HasSuffix(name, "/version")) && version != "" &&
+	return ok && isScalar(g.want()) && (name == "version" || strings.HasSuffix(name, "/version")) && version != "" &&
 		slices.ContainsFunc(j.asked, func(edit gap) bool {
 			return last(names(edit.path())) == "image" && strings.Contains(textOf(edit.want()), version)
 		})

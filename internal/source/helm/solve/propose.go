@@ -308,7 +308,7 @@ func (p *proposer) switches(g gap) {
 	for _, c := range p.candidates {
 		on, isBool := get(p.tree, c.key).Value.(bool)
 		related := shared(slices.Concat(c.words, c.outerWords), s.name)
-		if !isBool || related == 0 && !(c.read && g.kind == wholeObject) {
+		if !isBool || related == 0 && (!c.read || g.kind != wholeObject) {
 			continue
 		}
 		score := c.score(s) + sameName*related/max(1, len(s.name))

@@ -189,7 +189,7 @@ func (s *search) try(ctx context.Context, steps []proposal) (*state, error) {
 		if err != nil {
 			return nil, err
 		}
-		if result != nil {
+		if result != nil && !s.repeatsKey(result) {
 			known = &state{result: result}
 			known.open, known.effects = s.judge.compare(result)
 		}
@@ -200,6 +200,13 @@ func (s *search) try(ctx context.Context, steps []proposal) (*state, error) {
 	}
 	next.result, next.open, next.effects = known.result, known.open, known.effects
 	return next, nil
+}
+
+// repeatsKey reports whether a value only has its effect by giving a key that the template has already.
+func (s *search) repeatsKey(result *render.Result) bool {
+	return slices.ContainsFunc(result.Objects, func(o render.Object) bool {
+		return o.RepeatsKey && !slices.ContainsFunc(s.problem.Base.Objects, func(was render.Object) bool { return was.RepeatsKey && was.Template == o.Template })
+	})
 }
 
 // renderAsText renders, unless the chart would run an edit's text as a template. Whoever may edit an object

@@ -12,5 +12,7 @@ data:
     {{- range $name, $value := .Values.ini }}
     {{ $name }} = {{ $value }}
     {{- end }}
+  edition: basic
+  {{- with .Values.extraData }}{{ toYaml . | nindent 2 }}{{ end }}
   motd: |
     {{- tpl .Values.motd . | trim | nindent 4 -}}
