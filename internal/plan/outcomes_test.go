@@ -119,3 +119,16 @@ func TestTrouble(t *testing.T) {
 		assert.Equal(t, r.reason == "KindNotServed", s.state.Stray(), r.name)
 	}
 }
+
+func TestAnEditStaysNotWritableWhileItIsTriedAgain(t *testing.T) {
+	s := newScene(t, "ConfigMap", "a=1", "a=1", "a=2")
+	s.expect(Pending, Commit)
+	s.state = s.state.NotWritable("", errDown)
+	s.expect(Pending, Commit)
+	reason, _ := s.state.Trouble()
+	assert.Equal(t, ReasonNotWritable, reason)
+
+	s.setLive("a=3")
+	s.expect(Pending, Commit)
+	assert.Nil(t, s.state.Note)
+}

@@ -234,6 +234,10 @@ func route(d *decision, last State) Step {
 	case checkPace(d, last, &step) == stop:
 	case step.Action == Commit:
 		d.next.Phase, d.next.Step = Pending, new(step)
+		if last.Note != nil && last.Note.Reason == ReasonNotWritable && d.lastSeen != nil && d.lastSeen.Intent == d.sides.Cluster {
+			// The same edit is tried again after each commit, and the failure stands until it is written.
+			d.next.Note = last.Note
+		}
 		return step
 	case d.Stopping:
 		// What a target leaves undone in the cluster is still in Git for whoever comes next.

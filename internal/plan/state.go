@@ -180,7 +180,7 @@ func (s State) Trouble() (reason, message string) {
 	case s.Phase == Postponed && s.Recheck == AfterOtherTargets && s.Until.IsZero():
 		// A sibling is only a moment behind.
 		return "", ""
-	case s.Note != nil && (s.Phase == Failed || s.Phase == Postponed || s.Phase == Writing):
+	case s.Note != nil && (s.Phase == Failed || s.Phase == Postponed || s.Phase == Writing || s.Phase == Pending):
 		return s.Note.Reason, s.Note.Message
 	default:
 		return "", ""

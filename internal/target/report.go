@@ -126,7 +126,9 @@ func (s *session) status() v1alpha1.SyncStatus {
 		}
 		switch phase := state.Phase; {
 		case phase == plan.Pending || state.Next != nil && phase != plan.Proposed:
-			status.PendingCount++
+			if status.PendingCount++; phase == plan.Pending && state.Note != nil {
+				notes[plan.Failed] = append(notes[plan.Failed], *state.Note)
+			}
 		case phase == plan.Proposed:
 			status.ProposedCount, status.PullRequestURL = status.ProposedCount+1, s.view.Review.OpenURL
 		case phase == plan.Conflicted:
