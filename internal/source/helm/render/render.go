@@ -33,7 +33,7 @@ type Limits struct {
 }
 
 // DefaultLimits are the limits that the manual states.
-var DefaultLimits = Limits{Time: 30 * time.Second, Memory: 384 << 20, Output: 16 << 20, Unpacked: 100 << 20}
+var DefaultLimits = Limits{Time: 30 * time.Second, Memory: 384 << 20, Output: 16 << 20, Unpacked: 64 << 20}
 
 // Request describes one render.
 type Request struct {
