@@ -10,6 +10,10 @@ type CommitRequestSpec struct {
 	// Message is the commit message. Omitted: the usual description of the changes.
 	// +kubebuilder:validation:MaxLength=8192
 	Message string `json:"message,omitempty"`
+	// Revert is a commit's hash, or its first 7 digits or more. The request then takes back that commit's changes of the target's
+	// objects. The target needs allowUndo.
+	// +kubebuilder:validation:Pattern=`^[0-9a-f]{7,40}$`
+	Revert string `json:"revert,omitempty"`
 }
 
 // Outcome is how a CommitRequest ended.

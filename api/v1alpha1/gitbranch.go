@@ -31,6 +31,8 @@ type GitBranchSpec struct {
 	ReadOnly bool `json:"readOnly,omitempty"`
 	// PullRequest proposes the cluster's changes instead of pushing them to the branch.
 	PullRequest *PullRequest `json:"pullRequest,omitempty"`
+	// CommitStatus tells the Git host whether each target's commit is pending, healthy or failed.
+	CommitStatus *CommitStatus `json:"commitStatus,omitempty"`
 	// AllowedGitTargets says which namespaces may use which folders.
 	// Omitted: the branch's own namespace, any path. An empty list admits no one.
 	// +kubebuilder:validation:MaxItems=256
@@ -52,6 +54,20 @@ type PullRequest struct {
 	SecretRef *LocalReference `json:"secretRef,omitempty"`
 	// Branch holds the proposed commits. Omitted: backflow/<branch>.
 	Branch BranchName `json:"branch,omitempty"`
+}
+
+// CommitStatus says where the statuses of commits go.
+// +kubebuilder:validation:XValidation:rule="!has(self.apiURL) || has(self.secretRef)",message="apiURL needs secretRef: the GitProvider's credential goes only to its own host"
+type CommitStatus struct {
+	// Host is the kind of server, which decides the API that is used.
+	// +kubebuilder:validation:Enum=GitHub;GitLab;Gitea
+	Host string `json:"host"`
+	// APIURL is the root of the host's API. Omitted: the usual one on the repository's server.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^https?://[^\s@?#]+$`
+	APIURL string `json:"apiURL,omitempty"`
+	// SecretRef names a Secret with a "token", or a GitHub App's keys. Omitted: the GitProvider's.
+	SecretRef *LocalReference `json:"secretRef,omitempty"`
 }
 
 // ProposalBranch returns the branch that proposed commits go to, or "" without pullRequest.

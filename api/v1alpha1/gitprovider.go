@@ -22,6 +22,17 @@ type GitProviderSpec struct {
 	PushNotices *PushNotices `json:"pushNotices,omitempty"`
 	// Commit shapes the commits that backflow makes.
 	Commit *CommitOptions `json:"commit,omitempty"`
+	// Verify has only signed commits applied.
+	Verify *Verify `json:"verify,omitempty"`
+}
+
+// Verify says whose signatures are trusted.
+type Verify struct {
+	// SecretRef names a Secret whose values are SSH public keys or armored PGP public keys.
+	SecretRef LocalReference `json:"secretRef"`
+	// TrustFrom is the hash of a commit that is trusted as it is, with all before it.
+	// +kubebuilder:validation:Pattern=`^[0-9a-f]{40}$`
+	TrustFrom string `json:"trustFrom,omitempty"`
 }
 
 // BranchGrant admits GitBranches.

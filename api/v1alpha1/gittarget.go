@@ -99,6 +99,16 @@ type GitTargetSpec struct {
 	Encryption *Encryption `json:"encryption,omitempty"`
 	// Helm, if present, has edits of the objects of Helm releases written back as values.
 	Helm *Helm `json:"helm,omitempty"`
+	// AllowUndo lets a CommitRequest with revert take a commit back.
+	AllowUndo bool `json:"allowUndo,omitempty"`
+	// DependsOn names the targets that must be Ready and Healthy before this one applies anything.
+	// +kubebuilder:validation:MaxItems=64
+	DependsOn []Reference `json:"dependsOn,omitempty"`
+	// Ordering is the order of applies. Omitted: Kind.
+	Ordering Ordering `json:"ordering,omitempty"`
+	// HealthChecks replace kstatus for their kinds.
+	// +kubebuilder:validation:MaxItems=64
+	HealthChecks []HealthCheck `json:"healthChecks,omitempty"`
 }
 
 // FolderDecides reports whether the objects are chosen by the folder's documents, and not by rules.
@@ -154,6 +164,7 @@ type IgnoreRule struct {
 // +kubebuilder:printcolumn:name="Path",type=string,JSONPath=`.spec.path`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Healthy",type=string,JSONPath=`.status.conditions[?(@.type=="Healthy")].status`
 // +kubebuilder:printcolumn:name="Objects",type=integer,JSONPath=`.status.objectCount`
 // +kubebuilder:printcolumn:name="Pending",type=integer,JSONPath=`.status.pendingCount`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`

@@ -9,6 +9,14 @@ import (
 type GitTargetStatus struct {
 	CommonStatus `json:",inline"`
 	SyncStatus   `json:",inline"`
+	// UnhealthyCount counts the objects that have failed, or are still progressing.
+	UnhealthyCount int32 `json:"unhealthyCount,omitempty"`
+	// Unhealthy lists the first 25 of them, failed ones first, and why.
+	Unhealthy []Note `json:"unhealthy,omitempty"`
+	// History lists the last 20 syncs, newest first.
+	History []Sync `json:"history,omitempty"`
+	// RecentCommits has the first 12 digits of syncedCommit and of the 49 commits before it, newest first.
+	RecentCommits []string `json:"recentCommits,omitempty"`
 }
 
 // SyncStatus is the result of comparing the two sides.

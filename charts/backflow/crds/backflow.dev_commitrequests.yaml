@@ -75,6 +75,12 @@ spec:
                   of the changes.'
                 maxLength: 8192
                 type: string
+              revert:
+                description: |-
+                  Revert is a commit's hash, or its first 7 digits or more. The request then takes back that commit's changes of the target's
+                  objects. The target needs allowUndo.
+                pattern: ^[0-9a-f]{7,40}$
+                type: string
             required:
             - gitTargetRef
             type: object

@@ -160,6 +160,43 @@ spec:
                   rule: self == oldSelf
                 - message: must be a valid Git branch name, without refs/heads/
                   rule: '!self.matches(r''[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|[/.]$|/\.|\.lock(/|$)|^@$|^HEAD$|^refs/'')'
+              commitStatus:
+                description: CommitStatus tells the Git host whether each target's
+                  commit is pending, healthy or failed.
+                properties:
+                  apiURL:
+                    description: 'APIURL is the root of the host''s API. Omitted:
+                      the usual one on the repository''s server.'
+                    maxLength: 2048
+                    pattern: ^https?://[^\s@?#]+$
+                    type: string
+                  host:
+                    description: Host is the kind of server, which decides the API
+                      that is used.
+                    enum:
+                    - GitHub
+                    - GitLab
+                    - Gitea
+                    type: string
+                  secretRef:
+                    description: 'SecretRef names a Secret with a "token", or a GitHub
+                      App''s keys. Omitted: the GitProvider''s.'
+                    properties:
+                      name:
+                        description: Name is the object's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - host
+                type: object
+                x-kubernetes-validations:
+                - message: 'apiURL needs secretRef: the GitProvider''s credential
+                    goes only to its own host'
+                  rule: '!has(self.apiURL) || has(self.secretRef)'
               commitWindow:
                 default: 1s
                 description: CommitWindow is how long changes are gathered into one

@@ -218,6 +218,29 @@ spec:
                     && self.matches(r'^[^/:\s]+:.'))
                 - message: 'must not hold a password: put it in the Secret'
                   rule: '!self.matches(r''^[a-z]+://[^/@]*:[^/]*@'')'
+              verify:
+                description: Verify has only signed commits applied.
+                properties:
+                  secretRef:
+                    description: SecretRef names a Secret whose values are SSH public
+                      keys or armored PGP public keys.
+                    properties:
+                      name:
+                        description: Name is the object's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  trustFrom:
+                    description: TrustFrom is the hash of a commit that is trusted
+                      as it is, with all before it.
+                    pattern: ^[0-9a-f]{40}$
+                    type: string
+                required:
+                - secretRef
+                type: object
             required:
             - url
             type: object

@@ -29,6 +29,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Reason
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Healthy")].status
+      name: Healthy
+      type: string
     - jsonPath: .status.objectCount
       name: Objects
       type: integer
@@ -71,6 +74,10 @@ spec:
                 description: AllowEmpty lets deletions leave nothing of a target of
                   five or more objects. Otherwise those are held.
                 type: boolean
+              allowUndo:
+                description: AllowUndo lets a CommitRequest with revert take a commit
+                  back.
+                type: boolean
               createNamespaces:
                 description: CreateNamespaces creates a namespace that a document
                   needs, with the target's rights. It gets no file, and is never pruned.
@@ -79,6 +86,27 @@ spec:
                 description: CredentialGuard holds an edit that adds what looks like
                   a password, token or private key, until someone allows it.
                 type: boolean
+              dependsOn:
+                description: DependsOn names the targets that must be Ready and Healthy
+                  before this one applies anything.
+                items:
+                  description: Reference names an object in any namespace.
+                  properties:
+                    name:
+                      description: Name is the object's name.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: Namespace is that of the referring object unless
+                        set.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
               direction:
                 default: ClusterToGit
                 description: Direction says which side's changes are carried to the
@@ -214,6 +242,38 @@ spec:
                 x-kubernetes-validations:
                 - message: gitBranchRef is immutable
                   rule: self == oldSelf
+              healthChecks:
+                description: HealthChecks replace kstatus for their kinds.
+                items:
+                  description: HealthCheck judges the objects of one kind with CEL
+                    expressions, in which an object's top-level fields are the variables.
+                  properties:
+                    apiGroup:
+                      description: 'APIGroup is the kind''s group. Omitted: the core
+                        group.'
+                      maxLength: 253
+                      type: string
+                    current:
+                      description: Current is true of a healthy object.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    failed:
+                      description: Failed is true of one that will not become healthy
+                        by itself. Any other is progressing.
+                      maxLength: 4096
+                      type: string
+                    kind:
+                      description: Kind is the kind's name, such as Certificate.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                  required:
+                  - current
+                  - kind
+                  type: object
+                maxItems: 64
+                type: array
               helm:
                 description: Helm, if present, has edits of the objects of Helm releases
                   written back as values.
@@ -442,6 +502,12 @@ spec:
                 - Hold
                 - PreferGit
                 - PreferCluster
+                type: string
+              ordering:
+                description: 'Ordering is the order of applies. Omitted: Kind.'
+                enum:
+                - Kind
+                - Waves
                 type: string
               path:
                 description: Path is the folder in the repository; "." is the root.
@@ -866,6 +932,76 @@ spec:
                   them.
                 format: int32
                 type: integer
+              history:
+                description: History lists the last 20 syncs, newest first.
+                items:
+                  description: Sync is a commit that was applied to the cluster, or
+                    that was made from it.
+                  properties:
+                    author:
+                      description: Author is the name of the commit's author.
+                      type: string
+                    changed:
+                      description: Changed counts the objects that were applied or
+                        committed.
+                      format: int32
+                      type: integer
+                    commit:
+                      description: Commit is the commit's hash.
+                      type: string
+                    deleted:
+                      description: Deleted counts the objects that were pruned, or
+                        whose documents were removed.
+                      format: int32
+                      type: integer
+                    direction:
+                      description: Direction is GitToCluster or ClusterToGit.
+                      enum:
+                      - ClusterToGit
+                      - GitToCluster
+                      - Both
+                      type: string
+                    health:
+                      description: Health is the reason of the Healthy condition,
+                        as it last was while this sync was the newest.
+                      type: string
+                    message:
+                      description: Message says what was not healthy.
+                      type: string
+                    objects:
+                      description: Objects are the first few of both.
+                      items:
+                        description: ObjectID identifies a synced object.
+                        properties:
+                          group:
+                            description: Group is the object's API group; empty for
+                              the core group.
+                            type: string
+                          kind:
+                            description: Kind is the object's kind.
+                            type: string
+                          name:
+                            description: Name is the object's name.
+                            type: string
+                          namespace:
+                            description: Namespace is the object's namespace; empty
+                              if it is cluster-scoped.
+                            type: string
+                        type: object
+                      type: array
+                    subject:
+                      description: Subject is the first line of the commit's message.
+                      type: string
+                    time:
+                      description: Time is when backflow applied or pushed it.
+                      format: date-time
+                      type: string
+                  required:
+                  - commit
+                  - direction
+                  - time
+                  type: object
+                type: array
               mirrorOnlyCount:
                 description: MirrorOnlyCount counts the objects that are never applied
                   because Flux or Argo CD applies them.
@@ -935,6 +1071,12 @@ spec:
                 description: PullRequestURL links the pull request with the proposed
                   changes.
                 type: string
+              recentCommits:
+                description: RecentCommits has the first 12 digits of syncedCommit
+                  and of the 49 commits before it, newest first.
+                items:
+                  type: string
+                type: array
               skipped:
                 description: Skipped lists what is left alone on purpose, and why.
                 items:
@@ -985,6 +1127,54 @@ spec:
                 description: SyncedCommit is the last commit that was compared with
                   the cluster.
                 type: string
+              unhealthy:
+                description: Unhealthy lists the first 25 of them, failed ones first,
+                  and why.
+                items:
+                  description: Note says something about an object, a file or a resource.
+                  properties:
+                    group:
+                      description: Group is the object's API group; empty for the
+                        core group.
+                      type: string
+                    id:
+                      description: ID names a held credential, for backflow resolve
+                        --allow.
+                      type: string
+                    kind:
+                      description: Kind is the object's kind.
+                      type: string
+                    line:
+                      description: Line is the line in that file, counted from 1.
+                      format: int32
+                      type: integer
+                    message:
+                      description: Message gives the details.
+                      type: string
+                    name:
+                      description: Name is the object's name.
+                      type: string
+                    namespace:
+                      description: Namespace is the object's namespace; empty if it
+                        is cluster-scoped.
+                      type: string
+                    path:
+                      description: Path is the file, from the root of the repository.
+                      type: string
+                    reason:
+                      description: Reason is the cause in one word; in plan and heldDeletions,
+                        the action.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+              unhealthyCount:
+                description: UnhealthyCount counts the objects that have failed, or
+                  are still progressing.
+                format: int32
+                type: integer
             type: object
         required:
         - spec
