@@ -155,6 +155,7 @@ linters:
           allow:
             - $gostd
             - golang.org/x/sync
+            - github.com/backflow-dev/backflow/internal/source/undo
             - k8s.io/api/
             - k8s.io/apimachinery
             - k8s.io/utils/clock

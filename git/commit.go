@@ -16,6 +16,8 @@ type Commit struct {
 	Parents    []Hash
 	Subject    string
 	Trailers   []Trailer
+	// Author is the name that the commit gives for its author.
+	Author string
 }
 
 // Person is an author or a committer.
@@ -97,6 +99,11 @@ func parseCommit(raw []byte) (Commit, error) {
 	}
 	if c.Tree.IsZero() {
 		return Commit{}, errors.New("malformed commit: it has no tree")
+	}
+	if _, author, found := strings.Cut(header, "\nauthor "); found {
+		author, _, _ = strings.Cut(author, "\n")
+		author, _, _ = strings.Cut(author, "<")
+		c.Author = strings.TrimSpace(author)
 	}
 	c.Subject, c.Trailers = parseMessage(message)
 	return c, nil

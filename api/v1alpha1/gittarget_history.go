@@ -20,7 +20,7 @@ type Sync struct {
 	Deleted int32 `json:"deleted,omitempty"`
 	// Objects are the first few of both.
 	Objects []ObjectID `json:"objects,omitempty"`
-	// Health is the reason of the Healthy condition, as it last was while this sync was the newest.
+	// Health is the reason of the Healthy condition, as it last was while this sync was the newest. Once Succeeded, it stays.
 	Health string `json:"health,omitempty"`
 	// Message says what was not healthy.
 	Message string `json:"message,omitempty"`

@@ -15,7 +15,7 @@ type GitTargetStatus struct {
 	Unhealthy []Note `json:"unhealthy,omitempty"`
 	// History lists the last 20 syncs, newest first.
 	History []Sync `json:"history,omitempty"`
-	// RecentCommits has the first 12 digits of syncedCommit and of the 49 commits before it, newest first.
+	// RecentCommits are the last 30 that the target has read, newest first. The first is syncedCommit, unless the folder cannot be used.
 	RecentCommits []string `json:"recentCommits,omitempty"`
 }
 

@@ -37,6 +37,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newValidateCommand())
 	root.AddCommand(newExportCommand())
 	root.AddCommand(newStatusCommand(), newDiffCommand(), newResolveCommand())
+	root.AddCommand(newLogCommand(), newWaitCommand(), newUndoCommand())
 
 	return root
 }

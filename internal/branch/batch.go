@@ -47,6 +47,8 @@ type Commit struct {
 	Changes []Change
 	// Archive is set if it has the versions that lost a conflict, which the next commit replaces.
 	Archive bool
+	// Undo, unless nil, stands in place of Changes.
+	Undo *Undo
 }
 
 // Change is one object's part in a commit.
@@ -131,19 +133,25 @@ func (b *Batch) Seal(onto *git.Snapshot, s Sealing) (*git.Snapshot, error) {
 		return nil, err
 	}
 	for i, c := range commits {
-		info := s.Style.message(c, b.Message)
+		requested := b.Message
+		if b.Undo() != c.Undo {
+			requested = ""
+		}
+		info := s.Style.message(c, requested)
 		info.When = s.When
 		if b.Request != "" && i == len(commits)-1 {
 			info.Trailers = append(info.Trailers, RequestTrailer(b.Request))
 		}
-		info.Trailers = append(info.Trailers, b.Target.trailers(c.Files.Tree())...)
+		if c.Undo == nil {
+			info.Trailers = append(info.Trailers, b.Target.trailers(c.Files.Tree())...)
+		}
 		if s.Round != "" {
 			trailers, err := ProposalTrailers(s.Round, onto, c.Files)
 			if err != nil {
 				return nil, err
 			}
 			info.Trailers = append(info.Trailers, trailers...)
-		} else {
+		} else if c.Undo == nil {
 			info.Trailers = append(info.Trailers, directTrailers(onto.Commit(), b.Sighting)...)
 		}
 		if onto, err = onto.WithFilesOf(c.Files).Seal(info); err != nil {

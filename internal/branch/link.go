@@ -177,6 +177,16 @@ func (l *Link) Since(ctx context.Context, tip, since git.Hash) ([]git.Commit, bo
 // At returns the snapshot of a commit that Since has returned.
 func (l *Link) At(commit git.Hash) (*git.Snapshot, error) { return l.branch.Repository.At(commit) }
 
+// Last returns the n commits that end at tip, newest first.
+func (l *Link) Last(ctx context.Context, tip git.Hash, n int) ([]git.Commit, error) {
+	u := l.upstream()
+	if u.Remote == nil {
+		return nil, ErrPaused
+	}
+	commits, _, err := u.History(ctx, u.Remote, tip, git.Hash{}, n)
+	return commits, err
+}
+
 // DefaultBranch asks the remote for it. It is zero if the remote does not say.
 func (l *Link) DefaultBranch(ctx context.Context) (git.Branch, error) {
 	u := l.upstream()

@@ -43,11 +43,21 @@ func (s Style) message(c Commit, requested string) git.CommitInfo {
 		info.Subject, info.Body = describe(c)
 	}
 	info.Subject = s.SubjectPrefix + info.Subject
+	if u := c.Undo; u != nil {
+		info.Trailers = append(info.Trailers, git.Trailer{Key: trailerUndo, Value: u.Commit.Hash.String()})
+		c.Changes = []Change{{}}
+		if u.Author != (Author{}) {
+			c.Changes[0].Credit = Credit{Author: u.Author, People: []Author{u.Author}}
+		}
+	}
 	attribute(&info, c)
 	return info
 }
 
 func describe(c Commit) (subject, body string) {
+	if c.Undo != nil {
+		return c.Undo.describe()
+	}
 	describeOne := (*plan.Step).Describe
 	if c.Archive {
 		describeOne = (*plan.Step).DescribeArchive
@@ -63,13 +73,18 @@ func describe(c Commit) (subject, body string) {
 			lines = append(lines, describeOne(change.Step).Subject)
 		}
 	}
+	return subject, bullets(lines, total)
+}
+
+// bullets lists the first of so many lines.
+func bullets(lines []string, total int) string {
 	if total > maxBodyLines {
 		lines = append(lines[:maxBodyLines], fmt.Sprintf("and %d more", total-maxBodyLines))
 	}
-	if len(lines) > 0 {
-		body = "- " + strings.Join(lines, "\n- ")
+	if len(lines) == 0 {
+		return ""
 	}
-	return subject, body
+	return "- " + strings.Join(lines, "\n- ")
 }
 
 // summary reads like "Update 3 objects in app" or "Sync 3 objects: create 2, delete 1".

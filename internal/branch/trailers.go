@@ -44,6 +44,11 @@ func (t Target) Made(c git.Commit) bool {
 		!slices.ContainsFunc(t.trailers(c.Tree), func(want git.Trailer) bool { return !slices.Contains(c.Trailers, want) })
 }
 
+// Proposed reports whether a commit is one that the target offered for review.
+func (t Target) Proposed(c git.Commit) bool {
+	return RoundOf(c) != "" && trailer(c, trailerTargetUID) == string(t.UID)
+}
+
 // Sighting is how far the cluster had come when a commit was made. It is zero in those of earlier releases.
 type Sighting struct {
 	// Saves counts the saves of the target's base.

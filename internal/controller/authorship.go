@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/branch"
 	"github.com/backflow-dev/backflow/internal/cluster"
 	"github.com/backflow-dev/backflow/internal/cluster/authors"
 	"github.com/backflow-dev/backflow/internal/object"
@@ -88,6 +89,7 @@ func (a *authorship) register(ctx context.Context) error {
 		}
 	}
 	a.readable = readable
+	a.addRequests(ctx, mirrored)
 	var err error
 	if resuming {
 		err = a.webhook.Resume(ctx)
@@ -103,6 +105,23 @@ func (a *authorship) register(ctx context.Context) error {
 		a.wakeTarget.wake(names(targets)...)
 	}
 	return nil
+}
+
+// addRequests has the webhook hear of the CommitRequests that may ask for an undo.
+func (a *authorship) addRequests(ctx context.Context, into authors.Mirrored) {
+	requests, served := a.hub.API().Find(v1alpha1.GroupVersion.Group, "", "CommitRequest")
+	for _, t := range a.catalog.targetsWhere(ctx, func(t *v1alpha1.GitTarget) bool { return served && t.Spec.AllowUndo }) {
+		into[requests] = append(into[requests], t.Namespace)
+	}
+}
+
+// creator returns no one unless the webhook noted the request.
+func (a *authorship) creator(request *v1alpha1.CommitRequest) branch.Author {
+	if a.webhook == nil {
+		return branch.Author{}
+	}
+	author, _ := a.webhook.Author(cluster.PastWrite{UID: request.UID, Result: object.Map{}})
+	return branch.Author(author)
 }
 
 // admittedScope returns nil for a target that may not run, so that it cannot widen the webhook.

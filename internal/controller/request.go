@@ -34,6 +34,8 @@ type requestReconciler struct {
 	reporter *status.Reporter
 	groups   *groups
 	results  *results
+	// authorship knows who made a request.
+	authorship *authorship
 	// started returns the time of its first call. What a request waited before that does not count against it.
 	started func() time.Time
 }
@@ -116,10 +118,17 @@ func (r *requestReconciler) submit(ctx context.Context, request *v1alpha1.Commit
 		return &refusal{targetPatience, fmt.Sprintf("there is no GitTarget %s", name)}
 	case err != nil:
 		return err
-	case !config.ToGit:
+	case request.Spec.Revert != "" && !config.ToCluster:
+		return &refusal{0, fmt.Sprintf("the GitTarget %s is ClusterToGit, so nothing would apply an undo; change the cluster instead", name)}
+	case request.Spec.Revert != "" && !t.Spec.AllowUndo:
+		return &refusal{0, fmt.Sprintf("the GitTarget %s takes no commit back until it has spec.allowUndo", name)}
+	case request.Spec.Revert == "" && !config.ToGit:
 		return &refusal{0, fmt.Sprintf("the GitTarget %s is GitToCluster, and never commits", name)}
 	case config.DryRun || config.Suspended:
 		return &refusal{targetPatience, fmt.Sprintf("the GitTarget %s is suspended or in a dry run", name)}
+	}
+	if refused := r.refuseUndo(ctx, request, t); refused != nil {
+		return refused
 	}
 	group := r.groups.get(branchOf(t))
 	var running *target.Target
@@ -128,6 +137,7 @@ func (r *requestReconciler) submit(ctx context.Context, request *v1alpha1.Commit
 	}
 	if running != nil && !outdated(running.Report(), t) && r.results.submit(running, target.Request{
 		UID: request.UID, Name: client.ObjectKeyFromObject(request), Message: request.Spec.Message, Created: request.CreationTimestamp.Time,
+		Revert: request.Spec.Revert, Author: r.authorship.creator(request),
 	}) {
 		return nil
 	}
@@ -137,6 +147,21 @@ func (r *requestReconciler) submit(ctx context.Context, request *v1alpha1.Commit
 		refused.patience = targetPatience
 	}
 	return refused
+}
+
+// refuseUndo returns why a target's branch takes no undo, or nil.
+func (r *requestReconciler) refuseUndo(ctx context.Context, request *v1alpha1.CommitRequest, t *v1alpha1.GitTarget) *refusal {
+	b := &v1alpha1.GitBranch{}
+	switch {
+	case request.Spec.Revert == "" || r.client.Get(ctx, branchOf(t), b) != nil:
+		return nil
+	case b.Spec.ReadOnly:
+		return &refusal{0, fmt.Sprintf("the GitBranch %s is readOnly, and an undo is a commit", branchOf(t))}
+	case status.IsStalled(b):
+		return &refusal{targetPatience, fmt.Sprintf("the GitBranch %s is not Ready: %s", branchOf(t), readyCondition(b).Message)}
+	default:
+		return nil
+	}
 }
 
 // outdated reports whether the target still runs with an earlier spec.

@@ -79,7 +79,7 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) (*Notices, error
 		keyring: keyring{cache: cache, server: server}, groups: groups, owners: owners, authorship: authorship, records: o.Records, sweep: sweeps.trigger,
 		charts: chart.NewStore(o.Policy),
 	}
-	requests := &requestReconciler{client: writer, server: server, reporter: reporter, groups: groups, results: results, started: sync.OnceValue(time.Now)}
+	requests := &requestReconciler{client: writer, server: server, reporter: reporter, groups: groups, results: results, authorship: authorship, started: sync.OnceValue(time.Now)}
 
 	return &Notices{cache: cache, catalog: catalog, accesses: accesses, groups: groups}, errors.Join(
 		providers.setup(mgr),

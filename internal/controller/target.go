@@ -58,6 +58,7 @@ type targetMemory struct {
 	generation int64
 	keys       parsedKeys
 	hadBase    bool
+	lastSynced string
 	// helm was made from helmInputs.
 	helm       *helm.Config
 	helmInputs helmInputs
@@ -122,6 +123,7 @@ func (r *targetReconciler) Reconcile(ctx context.Context, req reconcile.Request)
 	m := r.remember(t)
 	outcome := r.run(ctx, t, m)
 	result, err := report(ctx, r.reporter, before, t, before.Status.ObservedGeneration, withFrozen(readyMessage(t), m.frozen), outcome)
+	announceApplies(r.reporter, before, t)
 	if err == nil && result.IsZero() {
 		result.RequeueAfter = untilResumed(t.Spec)
 	}
@@ -132,7 +134,7 @@ func (r *targetReconciler) Reconcile(ctx context.Context, req reconcile.Request)
 func (r *targetReconciler) run(ctx context.Context, t *v1alpha1.GitTarget, m *targetMemory) error {
 	b, config, err := r.admit(ctx, t, m)
 	if err == nil {
-		config.HadBase = m.hadBase
+		config.HadBase, config.LastSynced = m.hadBase, m.lastSynced
 		return r.sync(ctx, t, m, b, config)
 	}
 	if _, refused := errors.AsType[*status.Problem](err); refused {
@@ -172,7 +174,7 @@ func (r *targetReconciler) remember(t *v1alpha1.GitTarget) *targetMemory {
 		return m
 	}
 	r.forget(name)
-	r.known[name] = &targetMemory{uid: t.UID, branch: branchOf(t), hadBase: t.Status.SyncedCommit != "" && !t.Spec.DryRun}
+	r.known[name] = &targetMemory{uid: t.UID, branch: branchOf(t), hadBase: t.Status.SyncedCommit != "" && !t.Spec.DryRun, lastSynced: t.Status.SyncedCommit}
 	r.owners.Declare(t.UID, name, t.CreationTimestamp.Time)
 	return r.known[name]
 }

@@ -144,6 +144,9 @@ func (s *Step) ChangedFields() []string {
 	return fields
 }
 
+// OnlyReverts reports whether a write to the cluster undoes a change made there, and carries none of Git's.
+func (s *Step) OnlyReverts() bool { return s.Reverts() != "" && s.Sides.Git == s.Sides.Base.Git }
+
 // Reverts says what an Apply undoes of the cluster's changes, or "".
 func (s *Step) Reverts() string {
 	fields := make([]string, len(s.reverted))

@@ -31,6 +31,14 @@ type Cluster interface {
 type Releases interface {
 	// Release reports whether a release is described, and whether its documents are up to date.
 	Release(name string) (described, current bool)
+	// HasValues reports whether a release takes values from a file.
+	HasValues(path string) bool
+}
+
+// HasValues is Releases.HasValues for any source.
+func HasValues(s Source, path string) bool {
+	r, ok := s.(Releases)
+	return ok && r.HasValues(path)
 }
 
 // ReleaseIn is Releases.Release for any source.

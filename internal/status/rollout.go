@@ -1,6 +1,9 @@
 package status
 
 import (
+	"slices"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -43,4 +46,9 @@ func RolloutOf(t *v1alpha1.GitTarget) (_ Rollout, message string) {
 	default:
 		return RolloutHealthy, healthy.Message
 	}
+}
+
+// HasRead reports whether a commit, or the start of its hash, is among the last that a target has read.
+func HasRead(t *v1alpha1.GitTarget, commit string) bool {
+	return strings.HasPrefix(t.Status.SyncedCommit, commit) || slices.ContainsFunc(t.Status.RecentCommits, func(recent string) bool { return strings.HasPrefix(recent, commit) })
 }

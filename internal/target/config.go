@@ -38,6 +38,8 @@ type Config struct {
 	Keys *sops.Keys
 	// HadBase is set if the target had synced before this daemon first saw it.
 	HadBase bool
+	// LastSynced is the commit that status had then, if any.
+	LastSynced string
 	// Resolution is the text of the resolve annotation.
 	Resolution string
 }

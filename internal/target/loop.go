@@ -27,7 +27,8 @@ type surroundings struct {
 	owner   *cluster.Candidate
 	inbox   *inbox
 	// synced is set once all that the first pass found has been pushed.
-	synced bool
+	synced  bool
+	history chronicle
 }
 
 // storesBase is false for a deleted target, whose record is being deleted too.
@@ -151,6 +152,9 @@ func (l *loop) work(lifetime, ctx context.Context) {
 		if !waiting {
 			err = l.read(ctx)
 		}
+		if !waiting && err == nil && l.session != nil {
+			l.history.follow(ctx, l.session)
+		}
 	})
 	if waiting {
 		return
@@ -185,6 +189,7 @@ func (l *loop) work(lifetime, ctx context.Context) {
 		l.drafting = loops.Backoff{}
 	}
 	s.outbox.dropUnused()
+	l.withStore(func() { l.undo(ctx) })
 	l.requests.settleIdle(s)
 	switch due := s.ledger.SaveDue(); {
 	case !l.storesBase() || due.IsZero():
@@ -217,7 +222,7 @@ func (l *loop) tellBranch() (due time.Time) {
 		return l.passing.Until
 	}
 	metrics.Backlog.Set(l.UID, s.pending, s.pendingSince)
-	l.link.Declare(branch.Demand{Pending: s.pending > 0 || s.outbox.outdated(), Starting: !s.examined, Proposals: s.ledger.HasProposals()})
+	l.link.Declare(branch.Demand{Pending: s.pending > 0 || s.outbox.outdated() || l.requests.undoing(), Starting: !s.examined, Proposals: s.ledger.HasProposals()})
 	if l.passing.Err != nil {
 		return l.passing.Until
 	}

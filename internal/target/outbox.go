@@ -91,14 +91,20 @@ func (o *outbox) snapshots() []*git.Snapshot {
 	return o.draft.batch.Snapshots()
 }
 
-// offer drafts what is to be committed, unless the last draft is still good, and hands it to the branch.
-func (o *outbox) offer(ctx context.Context, r *request) (err error) {
-	s, steps := o.s, map[object.Key]*plan.Step{}
-	for key, state := range s.ledger.Unsettled() {
+// steps returns those that belong in a push.
+func (o *outbox) steps() map[object.Key]*plan.Step {
+	steps := map[object.Key]*plan.Step{}
+	for key, state := range o.s.ledger.Unsettled() {
 		if state.InDraft() {
 			steps[key] = state.Step
 		}
 	}
+	return steps
+}
+
+// offer drafts what is to be committed, unless the last draft is still good, and hands it to the branch.
+func (o *outbox) offer(ctx context.Context, r *request) (err error) {
+	s, steps := o.s, o.steps()
 	if r == nil {
 		// A CommitRequest is for all that is pending.
 		o.narrow(steps)
@@ -113,7 +119,7 @@ func (o *outbox) offer(ctx context.Context, r *request) (err error) {
 	}
 	batch := new(o.draft.batch)
 	batch.Review, batch.Since = s.view.Review, s.pendingSince
-	if r != nil && s.pending > 0 {
+	if r != nil && r.Revert == "" && s.pending > 0 {
 		batch.Request, batch.Message = string(r.UID), r.Message
 	}
 	c := circumstances(s)
@@ -134,11 +140,15 @@ func (o *outbox) offer(ctx context.Context, r *request) (err error) {
 			return err
 		}
 	}
+	o.send(ctx, batch)
+	return nil
+}
+
+func (o *outbox) send(ctx context.Context, batch *branch.Batch) {
 	wanted, withdraw := context.WithCancel(ctx)
 	batch.Withdrawn, o.withdraw, o.offered = wanted.Done(), withdraw, batch
 	o.remembered = append(o.remembered[max(0, len(o.remembered)-maxRemembered+1):], batch)
-	s.link.Offer(batch)
-	return nil
+	o.s.link.Offer(batch)
 }
 
 // settle takes a batch's outcome. It returns false if that has left the session in doubt about its bases.
@@ -153,14 +163,19 @@ func (o *outbox) settle(ctx context.Context, outcome branch.Outcome) bool {
 				s.dirty[p.key] = true
 			}
 		}
-		o.offered, o.proposing = nil, nil
+		if o.offered, o.proposing = nil, nil; batch.Undo() != nil {
+			o.draft = nil
+		}
 	}
 	switch {
+	case batch.Undo() != nil && outcome.Result != branch.Proposed:
+		return true
 	case outcome.Result == branch.Landed:
 		if !known || s.ledger.Landed(ctx, batch, outcome.Commit) != nil {
 			return false
 		}
 		s.inbox.edits.forgetCommitted(batch)
+		s.history.landed = append(s.history.landed, batch.Commits...)
 	case outcome.Result == branch.Proposed && known:
 		o.revision = outcome.Revision
 		for c := range batch.Changes() {

@@ -92,19 +92,22 @@ func (s *surroundings) announceBaseLost(l *ledger.Ledger, message string) {
 	s.log.Warn("failed", "commit", l.Commit(), "reason", ReasonBaseLost, "message", message)
 }
 
-func (l *loop) ledgerOptions() ledger.Options {
+func (l *loop) sourceOptions(reading source.Reading) source.Options {
 	view := l.cluster
-	options := source.Options{Path: l.Path, Grant: l.Grant, Keys: l.Keys, Locate: view.Locate, Live: func(key object.Key, version string) object.Content {
+	return source.Options{Path: l.Path, Reading: reading, Grant: l.Grant, Keys: l.Keys, Locate: view.Locate, Live: func(key object.Key, version string) object.Content {
 		if live := view.Get(key, version).Live; live != nil {
 			return live.Intent
 		}
 		return ""
 	}}
+}
+
+func (l *loop) ledgerOptions() ledger.Options {
 	return ledger.Options{
-		Target: l.Target, Terms: l.terms(), Store: l.env.Records, History: l.link, Clock: l.env.Clock, Locate: view.Locate,
+		Target: l.Target, Terms: l.terms(), Store: l.env.Records, History: l.link, Clock: l.env.Clock, Locate: l.cluster.Locate,
 		Watch: l.watchRecorded(), Reading: l.Reading,
 		NewSource: func(reading source.Reading) source.Source {
-			options.Reading = reading
+			options := l.sourceOptions(reading)
 			if l.Wrapper == nil {
 				return l.env.NewSource(options)
 			}

@@ -34,6 +34,7 @@ type Report struct {
 	Notes    NoteState
 	// Readable is where a target whose folder decides reads each resource.
 	Readable map[cluster.Resource][]string
+	History  History
 	// Frozen is why pending changes wait, though nothing is wrong.
 	Frozen string
 	// Error stops the target as a whole.
@@ -65,7 +66,7 @@ func (r *reporter) update(l *loop) time.Time {
 		var general []v1alpha1.Note
 		if s != nil && s.examined {
 			report = Report{Generation: s.Generation, Status: s.status(), Synced: s.synced, Answered: s.answered(), Notes: s.inbox.edits.notes}
-			report.Readable, general = s.watches.readable, s.generalFailures()
+			report.Readable, report.History, general = s.watches.readable, s.history.History, s.generalFailures()
 			if s.pending > 0 {
 				report.Frozen = s.view.Frozen
 			}

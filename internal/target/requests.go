@@ -28,6 +28,9 @@ type Request struct {
 	Name    types.NamespacedName
 	Message string
 	Created time.Time
+	// Revert is the start of the hash of a commit to take back, and Author who asked for that.
+	Revert string
+	Author branch.Author
 }
 
 // Result is how a Request ended.
@@ -68,6 +71,8 @@ func (q *requests) answering() *request {
 	return q.queue[0]
 }
 
+func (q *requests) undoing() bool { return len(q.queue) > 0 && q.queue[0].Revert != "" }
+
 // prepare looks for the first request's commit on the branch, and then waits for the watches.
 func (q *requests) prepare(ctx context.Context, examined bool) {
 	if len(q.queue) == 0 || !examined || !q.view.Current {
@@ -100,15 +105,22 @@ func (q *requests) follow(o branch.Outcome) {
 	case len(q.queue) == 0 || string(q.queue[0].UID) != o.Batch.Request:
 	case o.Commit != nil:
 		q.committed(o.Commit.Commit())
+	case o.Result == branch.Proposed && q.undoing():
+		q.settle(v1alpha1.NothingToCommit, "that is already proposed, and awaits review")
 	default:
 		// Its push may have landed all the same.
 		q.queue[0].searched = false
 	}
 }
 
+// idle reports whether the target has committed all that it had when the first request came.
+func (q *requests) idle(s *session) bool {
+	return q.answering() != nil && q.view.Current && s.pending == 0 && s.outbox.offered == nil && len(s.dirty) == 0 && s.examined && !s.flush.incomplete(s)
+}
+
 // settleIdle answers a request whose target has nothing to commit.
 func (q *requests) settleIdle(s *session) {
-	if q.answering() == nil || !q.view.Current || s.pending > 0 || s.outbox.offered != nil || len(s.dirty) > 0 || !s.examined || s.flush.incomplete(s) {
+	if !q.idle(s) || q.undoing() && !q.Paused() {
 		return
 	}
 	switch status := s.status(); {
@@ -142,7 +154,11 @@ func (q *requests) refuseAll(message string) {
 }
 
 func (q *requests) committed(commit git.Hash) {
-	q.finish(Result{Outcome: v1alpha1.Committed, Commit: commit.String(), Message: "committed as " + commit.String()})
+	message := "committed as " + commit.String()
+	if q.view.Review.Required {
+		message += ", which awaits review"
+	}
+	q.finish(Result{Outcome: v1alpha1.Committed, Commit: commit.String(), Message: message})
 }
 
 func (q *requests) settle(outcome v1alpha1.Outcome, message string) {

@@ -82,6 +82,7 @@ func (s *session) write(ctx context.Context, keys []object.Key) error {
 		for _, w := range writes {
 			if w.sent && s.wrote(ctx, w) {
 				done[w.step.Action] = append(done[w.step.Action], w.step.Key)
+				s.history.wrote(w.step, s.env.Clock.Now())
 			}
 		}
 	}

@@ -83,7 +83,7 @@ func (p *push) gather() (err error) {
 	if p.want, err = p.Head.With(slices.Concat(offered...)); err != nil {
 		return err
 	}
-	if p.want, err = p.round.replay(p.want, func(e edit) bool { return !e.ours || !p.covers(e.path) }); err != nil {
+	if p.want, err = p.round.replay(p.want, func(e edit) bool { return !e.ours || e.undoes || !p.covers(e.path) }); err != nil {
 		return err
 	}
 	for i, batch := range p.batches {

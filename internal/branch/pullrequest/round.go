@@ -29,6 +29,8 @@ type edit struct {
 	ours, takesBack bool
 	// reviewed is set for a reviewer's edit, and for one of ours whose commit was amended.
 	reviewed bool
+	// undoes is set for one of ours that takes back a commit of the branch. No later batch repeats it, so it stays like a reviewer's.
+	undoes bool
 }
 
 func (r round) String() string { return fmt.Sprintf("%d %s", r.after, r.from) }
@@ -88,7 +90,8 @@ func editsOf(h branch.History, c git.Commit) (edits []edit, err error) {
 	}
 	changes, err := branch.Difference(before, after)
 	ours := branch.RoundOf(c) != ""
-	e := edit{before: before, after: after, ours: ours, takesBack: ours && !branch.NamesTarget(c), reviewed: !ours || branch.Amended(c, changes)}
+	e := edit{before: before, after: after, ours: ours, undoes: ours && branch.IsUndo(c)}
+	e.takesBack, e.reviewed = ours && !e.undoes && !branch.NamesTarget(c), !ours || e.undoes || branch.Amended(c, changes)
 	for _, change := range changes {
 		e.path = change.Path
 		edits = append(edits, e)

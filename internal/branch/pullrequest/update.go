@@ -2,6 +2,7 @@ package pullrequest
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -40,6 +41,9 @@ func (p *update) list(batch *branch.Batch) {
 			change.Details = slices.Concat(c.SideEffects, change.Details)
 			changes = append(changes, change)
 		}
+	}
+	if undo := batch.Undo(); undo != nil {
+		p.notices = append(p.notices, fmt.Sprintf("This request takes back commit %s: %s", undo.Commit.Hash, host.Text(undo.Commit.Subject)))
 	}
 	if p.sections == nil {
 		p.sections = map[string][]host.Change{}

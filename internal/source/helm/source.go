@@ -186,7 +186,7 @@ func (x *index) Keys() iter.Seq[object.Key] {
 
 // Obscured knows that a values file is no broken manifest.
 func (x *index) Obscured(key object.Key, lastPath string) string {
-	if path := x.Source.Obscured(key, lastPath); !x.hasValues(path) {
+	if path := x.Source.Obscured(key, lastPath); !x.HasValues(path) {
 		return path
 	}
 	return ""
@@ -194,10 +194,11 @@ func (x *index) Obscured(key object.Key, lastPath string) string {
 
 // Faults leaves out those of values files, which may have a key such as kind. A release says what is wrong with its own.
 func (x *index) Faults() []source.Fault {
-	return slices.DeleteFunc(slices.Clone(x.Source.Faults()), func(f source.Fault) bool { return x.hasValues(f.Path) })
+	return slices.DeleteFunc(slices.Clone(x.Source.Faults()), func(f source.Fault) bool { return x.HasValues(f.Path) })
 }
 
-func (x *index) hasValues(path string) bool {
+// HasValues implements source.Releases.
+func (x *index) HasValues(path string) bool {
 	for _, t := range x.releases {
 		if t.release != nil && slices.ContainsFunc(t.release.Layers, func(l release.Layer) bool { return l.Place.File == path }) {
 			return true

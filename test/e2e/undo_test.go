@@ -1,0 +1,184 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/test/world"
+)
+
+func (w *fixture) undoable() *fixture {
+	w.Target.Spec.AllowUndo = true
+	return w
+}
+
+// refusedUndo returns what the command says.
+func (w *fixture) refusedUndo(commit string) string {
+	w.Helper()
+	_, err := stack.Backflow("undo", w.Target.Name, commit, "-n", w.Target.Namespace)
+	require.Error(w, err)
+	return err.Error()
+}
+
+func TestUndoKeepsLaterChangesOfBothSides(t *testing.T) {
+	w := newWorld(t, v1alpha1.Both).undoable()
+	w.Branch.Spec.CommitWindow.Duration = 1 << 40
+	path := w.Path("configmaps", "web")
+	w.Commit(data{path: world.Document("web", "a", "one", "b", "one", "c", "one")})
+	w.start()
+	bad := w.Commit(data{path: world.Document("web", "a", "two", "b", "one", "c", "one"), w.Path("configmaps", "new"): world.Document("new", "a", "one")})
+	later := w.Commit(data{path: world.Document("web", "a", "two", "b", "two", "c", "one")})
+	w.HasData("web", data{"a": "two", "b": "two", "c": "one"})
+	w.Set("web", "c", "hotfix")
+
+	assert.Contains(t, w.Backflow("undo", bad[:8]), "is committed as")
+	w.HasData("web", data{"a": "one", "b": "two", "c": "hotfix"})
+	w.Gone(w.ConfigMap("new"))
+	assert.Contains(t, w.Git("log", "-1", "--format=%B", "main"), "Backflow-Undo: "+bad)
+	assert.Contains(t, w.Backflow("undo", bad), "Nothing to undo")
+
+	commits := w.Commits()
+	w.StopDaemon()()
+	w.Settle()
+	w.HasData("web", data{"a": "one", "b": "two", "c": "hotfix"})
+	assert.Equal(t, commits, w.Commits())
+
+	w.Set("web", "b", "three")
+	assert.Contains(t, w.refusedUndo(later), "a later commit has changed data.b of ConfigMap")
+	assert.Contains(t, w.refusedUndo("0123456"), "not among the branch's last 200 commits")
+}
+
+func TestAnUndoThatIsNotYetAppliedSurvivesACrash(t *testing.T) {
+	w := newWorld(t, v1alpha1.Both).undoable().start()
+	w.Mirrored("web", "a", "one")
+	w.Mirrored("web", "a", "two")
+	w.Backflow("undo", w.Repo.Tip("main"))
+	w.StopDaemon()()
+	w.HasData("web", data{"a": "one"})
+	w.Settle()
+	w.File(w.Path("configmaps", "web"), "a: one")
+}
+
+func TestWhereUndoWorks(t *testing.T) {
+	for name, c := range map[string]struct {
+		direction v1alpha1.Direction
+		change    func(*fixture)
+		refusal   string
+	}{
+		"GitToCluster":      {v1alpha1.GitToCluster, func(*fixture) {}, ""},
+		"a readOnly branch": {v1alpha1.GitToCluster, func(w *fixture) { w.Branch.Spec.ReadOnly = true }, "is readOnly"},
+		"ClusterToGit":      {v1alpha1.ClusterToGit, func(*fixture) {}, "is ClusterToGit"},
+		"without allowUndo": {v1alpha1.Both, func(w *fixture) { w.Target.Spec.AllowUndo = false }, "spec.allowUndo"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, c.direction).undoable()
+			c.change(w)
+			w.Commit(data{w.Path("configmaps", "web"): world.Document("web", "a", "one")})
+			bad := w.Commit(data{w.Path("configmaps", "web"): world.Document("web", "a", "two")})
+			w.start()
+			if c.refusal != "" {
+				assert.Contains(t, w.refusedUndo(bad), c.refusal)
+				return
+			}
+			w.Backflow("undo", bad, "-m", "Back to one")
+			w.HasData("web", data{"a": "one"})
+			assert.Equal(t, "Back to one", w.Git("log", "-1", "--format=%s", "main"))
+		})
+	}
+}
+
+func TestUndoMendsAKustomizationThatDoesNotRender(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both).undoable()
+	w.Commit(data{"live/kustomization.yaml": "resources: [web.yaml]\n", "live/web.yaml": world.Document("web", "a", "one")})
+	w.start()
+	bad := w.Commit(data{"live/kustomization.yaml": "resources: [web.yaml, none.yaml]\n"})
+	_, err := stack.Backflow("wait", w.Target.Name, "-n", w.Target.Namespace, "--commit", bad)
+	require.ErrorContains(t, err, "none.yaml")
+	w.Backflow("undo", bad)
+	w.Reason(w.Target, "Succeeded")
+}
+
+func TestUndoOfAValue(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both).undoable().applyShop("replicaCount: 2\ncolour: red\n").start()
+	w.Kubectl("scale", "deploy/web", "--replicas=3")
+	w.File(shopValues, "replicaCount: 3")
+	bad := w.Repo.Tip("main")
+	w.Commit(data{shopValues: "replicaCount: 3\ncolour: blue\n"})
+	w.HasData("web", data{"colour": "blue"})
+	w.Backflow("undo", bad)
+	w.Field("deploy/web", ".spec.replicas", "2")
+	assert.Equal(t, "replicaCount: 2\ncolour: blue\n", w.File(shopValues))
+}
+
+func TestUndoGoesThroughAPullRequest(t *testing.T) {
+	w := newReviewed(t, v1alpha1.Both, "GitHub")
+	other := w.Path("configmaps", "other")
+	w.Commit(data{other: world.Document("other", "a", "one")})
+	bad := w.Commit(data{other: world.Document("other", "a", "two")})
+	w.undoable().start()
+
+	assert.Contains(t, w.Backflow("undo", bad), "awaits review")
+	assert.Contains(t, w.Backflow("undo", bad), "already proposed")
+	w.StopDaemon()()
+	w.Set("web", "a", "two")
+	w.proposed(1, "takes back commit "+bad)
+	w.Eventually(func(c *assert.CollectT) { assert.Contains(c, w.onProposal(w.web()), "a: two") })
+	assert.Equal(t, world.Document("other", "a", "one"), w.onProposal(other))
+	assert.Equal(t, bad, w.Repo.Tip("main"))
+	w.HasData("other", data{"a": "two"})
+
+	w.squash(1)
+	w.HasData("other", data{"a": "one"})
+	w.Settle()
+	w.HasData("web", data{"a": "two", "b": "one"})
+	assert.Len(t, w.host.Requests(), 1)
+}
+
+func TestAClosedUndoIsNotProposedAgain(t *testing.T) {
+	t.Parallel()
+	w := newReviewed(t, v1alpha1.Both, "GitLab")
+	other := w.Path("configmaps", "other")
+	bad := w.Commit(data{other: world.Document("other", "a", "one")})
+	w.undoable().start()
+	w.Backflow("undo", bad)
+	w.Eventually(func(c *assert.CollectT) { assert.Len(c, w.host.Requests(), 1) })
+	w.host.SetState(1, "closed")
+	w.Set("web", "a", "two")
+	w.proposed(2, "two")
+	assert.Equal(t, world.Document("other", "a", "one"), w.onProposal(other))
+}
+
+func TestHistoryTellsBothDirectionsAndOutlastsTheDaemon(t *testing.T) {
+	w := newWorld(t, v1alpha1.Both)
+	web, old := w.Path("configmaps", "web"), w.Path("configmaps", "old")
+	w.Commit(data{web: world.Document("web", "a", "one"), old: world.Document("old", "a", "one")})
+	w.start()
+	assert.Contains(t, w.Event(w.Target, "Applied"), "applied 2 and pruned 0")
+	w.Mirrored("web", "a", "two")
+	edit := w.Repo.Tip("main")
+	w.Settle()
+
+	restart := w.StopDaemon()
+	change := w.Commit(data{web: world.Document("web", "a", "three")}, old)
+	tip := w.Commit(data{"README.md": "Elsewhere."})
+	restart()
+	w.Status(func(c *assert.CollectT, s v1alpha1.GitTargetStatus) {
+		require.Len(c, s.History, 3)
+		applied, committed := s.History[0], s.History[1]
+		assert.Equal(c, []any{change, v1alpha1.GitToCluster, int32(1), int32(1)}, []any{applied.Commit, applied.Direction, applied.Changed, applied.Deleted})
+		assert.Equal(c, w.Git("log", "-1", "--format=%an: %s", change), applied.Author+": "+applied.Subject)
+		assert.Equal(c, []any{edit, v1alpha1.ClusterToGit, int32(1)}, []any{committed.Commit, committed.Direction, committed.Changed})
+		assert.Equal(c, []string{tip, change, edit}, s.RecentCommits[:3])
+	})
+	assert.Contains(t, w.Backflow("log"), "applied 1, pruned 1: ConfigMap "+w.NS+"/web, ConfigMap "+w.NS+"/old")
+	assert.Contains(t, w.Backflow("wait", "--commit", change), "is live and healthy, as a part of "+tip[:7])
+
+	_, err := stack.Backflow("wait", w.Target.Name, "-n", w.Target.Namespace, "--commit", "0123456", "--timeout", "1s")
+	assert.ErrorContains(t, err, "the target has not read it")
+}
