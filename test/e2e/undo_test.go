@@ -1,12 +1,15 @@
 package e2e
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/test/bed"
 	"github.com/backflow-dev/backflow/test/world"
 )
 
@@ -25,7 +28,7 @@ func (w *fixture) refusedUndo(commit string) string {
 
 func TestUndoKeepsLaterChangesOfBothSides(t *testing.T) {
 	w := newWorld(t, v1alpha1.Both).undoable()
-	w.Branch.Spec.CommitWindow.Duration = 1 << 40
+	w.Branch.Spec.CommitWindow.Duration = 5 * time.Minute
 	path := w.Path("configmaps", "web")
 	w.Commit(data{path: world.Document("web", "a", "one", "b", "one", "c", "one")})
 	w.start()
@@ -181,4 +184,17 @@ func TestHistoryTellsBothDirectionsAndOutlastsTheDaemon(t *testing.T) {
 
 	_, err := stack.Backflow("wait", w.Target.Name, "-n", w.Target.Namespace, "--commit", "0123456", "--timeout", "1s")
 	assert.ErrorContains(t, err, "the target has not read it")
+}
+
+func TestUndoCreditsWhoAsked(t *testing.T) {
+	w := newWorld(t, v1alpha1.Both).undoable()
+	addresses, err := bed.FreeAddresses(1)
+	require.NoError(t, err)
+	w.withAdmission(addresses[0], addresses[0])
+	w.start().editUntil("NotesArriving")
+	w.Mirrored("web", "a", "one")
+	request := "{apiVersion: backflow.dev/v1alpha1, kind: CommitRequest, metadata: {generateName: undo-, namespace: %s}, spec: {gitTargetRef: {name: %s}, revert: %q}}"
+	require.NoError(t, w.as("alice", fmt.Sprintf(request, w.Target.Namespace, w.Target.Name, w.Repo.Tip("main")), "-n", w.Target.Namespace, "create", "-f", "-"))
+	w.Gone(w.ConfigMap("web"))
+	assert.Equal(t, "alice", w.Git("log", "-1", "--format=%an", "main"))
 }
