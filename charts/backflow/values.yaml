@@ -66,7 +66,7 @@ git:
     enabled: false
     # As in a GitTarget's spec.helm.releases.
     releases: []
-  # They must exist. The target's ServiceAccount gets a Role in each, for these resources alone.
+  # They must exist. The target's ServiceAccount gets a Role in each, for these resources, and to list pods and ReplicaSets.
   namespaces: [default]
   resources:
     - {apiGroups: [""], resources: [configmaps, services, serviceaccounts, persistentvolumeclaims]}

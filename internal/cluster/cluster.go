@@ -14,6 +14,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/health"
 	"github.com/backflow-dev/backflow/internal/intent"
 	"github.com/backflow-dev/backflow/internal/object"
 )
@@ -32,6 +34,8 @@ type streamID struct {
 	namespace string
 	// sparse is set for a stream that has in full only the objects that its listeners need.
 	sparse bool
+	// check is zero where kstatus judges the objects.
+	check v1alpha1.HealthCheck
 }
 
 // Cluster shares streams between the targets of one identity.
@@ -72,11 +76,11 @@ func (c *Cluster) Client(identity Identity) (dynamic.Interface, error) {
 
 // Subscribe returns the stream of a resource in one namespace, or in all if
 // that is empty. client must be the identity's.
-func (c *Cluster) Subscribe(identity Identity, client dynamic.Interface, r Resource, namespace string, l Listener) *Stream {
+func (c *Cluster) Subscribe(identity Identity, client dynamic.Interface, r Resource, namespace string, check v1alpha1.HealthCheck, l Listener) *Stream {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	_, sparse := l.(*needs)
-	id := streamID{identity, r, namespace, sparse}
+	id := streamID{identity, r, namespace, sparse, check}
 	s := c.streams[id]
 	if s == nil {
 		ctx, cancel := context.WithCancel(context.Background())
@@ -84,6 +88,7 @@ func (c *Cluster) Subscribe(identity Identity, client dynamic.Interface, r Resou
 			Resource: r, id: id, client: client.Resource(r.GVR()).Namespace(namespace), catalog: c.Catalog, authors: c.Authors,
 			cancel: cancel, recheck: make(chan struct{}, 1), err: ErrStarting,
 			objects: map[object.Key]*intent.Live{}, listeners: map[Listener]bool{},
+			check: health.NewCheck(check), unhealthy: map[object.Key]*health.Verdict{},
 		}
 		c.streams[id] = s
 		f := &follower{Stream: s, slowAfter: c.slowAfter}
@@ -112,13 +117,16 @@ func (c *Cluster) Unsubscribe(s *Stream, l Listener) {
 func (c *Cluster) Reads(identity Identity, r Resource, namespace string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.ContainsFunc([]string{namespace, ""}, func(watched string) bool {
-		return c.streams[streamID{identity, r, watched, false}].reads() || c.streams[streamID{identity, r, watched, true}].reads()
-	})
+	for id, s := range c.streams {
+		if id.identity == identity && id.resource == r && (id.namespace == namespace || id.namespace == "") && s.reads() {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Stream) reads() bool {
-	return s != nil && s.Schema() != nil && !apierrors.IsForbidden(s.Err())
+	return s.Schema() != nil && !apierrors.IsForbidden(s.Err())
 }
 
 // RecheckRights has every impersonated or failing stream prove its rights again.

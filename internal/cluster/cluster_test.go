@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 
+	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/object"
 )
 
@@ -25,7 +26,7 @@ func TestStreamsAreSharedOnlyWithinAnIdentity(t *testing.T) {
 	subscribe := func(identity Identity, name string) *Stream {
 		client, err := cluster.Client(identity)
 		require.NoError(t, err)
-		return cluster.Subscribe(identity, client, Resource{Version: "v1", Plural: "configmaps"}, "app", deafListener{name})
+		return cluster.Subscribe(identity, client, Resource{Version: "v1", Plural: "configmaps"}, "app", v1alpha1.HealthCheck{}, deafListener{name})
 	}
 	first, second, foreign := subscribe("a", "first"), subscribe("a", "second"), subscribe("b", "foreign")
 	assert.Same(t, first, second)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 
+	"github.com/backflow-dev/backflow/internal/health"
 	"github.com/backflow-dev/backflow/internal/intent"
 	"github.com/backflow-dev/backflow/internal/object"
 )
@@ -89,10 +90,16 @@ func (s *follower) list(ctx context.Context) error {
 	s.mu.Lock()
 	s.ahead = map[object.Key]bool{}
 	s.mu.Unlock()
-	objects := map[object.Key]*intent.Live{}
-	version, err := eachListed(ctx, s.loadPage, func(u *unstructured.Unstructured) { objects[s.key(u)] = s.summarize(u, schema) })
+	objects, unhealthy := map[object.Key]*intent.Live{}, map[object.Key]*health.Verdict{}
+	version, err := eachListed(ctx, s.loadPage, func(u *unstructured.Unstructured) {
+		key := s.key(u)
+		objects[key] = s.summarize(u, schema)
+		if verdict := s.judge(objects[key], u); verdict != nil {
+			unhealthy[key] = verdict
+		}
+	})
 	if err == nil {
-		s.replace(objects, version, schema)
+		s.replace(objects, unhealthy, version, schema)
 	}
 	return err
 }
@@ -234,14 +241,16 @@ func (s *Stream) requestRecheck() {
 
 func (s *Stream) handle(kind apiwatch.EventType, u *unstructured.Unstructured) {
 	var o *intent.Live
+	var verdict *health.Verdict
 	if kind == apiwatch.Added || kind == apiwatch.Modified {
 		o = s.summarize(u, s.Schema())
+		verdict = s.judge(o, u)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.version = u.GetResourceVersion()
 	if o != nil {
-		s.put(s.key(u), o, u)
+		s.put(s.key(u), o, verdict, u)
 	} else if kind == apiwatch.Deleted {
 		s.remove(s.key(u), s.version)
 	}

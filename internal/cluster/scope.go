@@ -34,6 +34,7 @@ type Scope struct {
 	open             bool
 	include, exclude []rule
 	ignore           []ignoreRule
+	checks           []v1alpha1.HealthCheck
 }
 
 type rule struct {
@@ -51,7 +52,7 @@ type ignoreRule struct {
 func NewScope(spec v1alpha1.GitTargetSpec, namespaces []string) (*Scope, error) {
 	s := &Scope{Namespaces: slices.Compact(slices.Sorted(slices.Values(namespaces))), Secrets: spec.Encryption != nil}
 	s.Secrets = s.Secrets || spec.Helm != nil && slices.ContainsFunc(spec.Helm.Releases, func(r v1alpha1.HelmRelease) bool { return r.Apply })
-	s.IgnoreManagers = slices.Clone(spec.IgnoreManagers)
+	s.IgnoreManagers, s.checks = slices.Clone(spec.IgnoreManagers), slices.Clone(spec.HealthChecks)
 	if spec.NamespaceSelector == nil && len(s.Namespaces) == 1 {
 		s.DefaultNamespace = s.Namespaces[0]
 	}
@@ -184,6 +185,16 @@ func (s *Scope) Ignored(r Resource) []object.Path {
 		}
 	}
 	return paths
+}
+
+// healthCheck returns the first for a resource's kind, or the zero one.
+func (s *Scope) healthCheck(r Resource) v1alpha1.HealthCheck {
+	for _, check := range s.checks {
+		if check.APIGroup == r.Group && check.Kind == r.Kind {
+			return check
+		}
+	}
+	return v1alpha1.HealthCheck{}
 }
 
 // Unmatched returns the resource names in the rules that none of served answers to.

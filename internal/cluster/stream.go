@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/backflow-dev/backflow/internal/health"
 	"github.com/backflow-dev/backflow/internal/intent"
 	"github.com/backflow-dev/backflow/internal/loops"
 	"github.com/backflow-dev/backflow/internal/object"
@@ -35,10 +36,12 @@ type Stream struct {
 	authors AuthorLog
 	cancel  context.CancelFunc
 	recheck chan struct{}
+	check   *health.Check
 
-	mu      sync.RWMutex
-	objects map[object.Key]*intent.Live
-	schema  *intent.Schema
+	mu        sync.RWMutex
+	objects   map[object.Key]*intent.Live
+	unhealthy map[object.Key]*health.Verdict
+	schema    *intent.Schema
 	// version is how far the watch has come.
 	version string
 	// ahead has the keys observed since the current list began.
@@ -86,17 +89,19 @@ func (s *Stream) Keys() []object.Key {
 // plan sees an older copy. It returns that answer's summary.
 func (s *Stream) Observe(u *unstructured.Unstructured) *intent.Live {
 	o := intent.Summarize(u, s.Schema())
+	verdict := s.judge(o, u)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if key := s.key(u); s.objects[key] != nil && s.objects[key].Intent == "" && s.objects[key].ResourceVersion == o.ResourceVersion {
 		// The watch only skimmed this version.
 		s.objects[key] = o
+		s.setVerdict(key, verdict)
 		return o
 	}
 	// Once the watch has passed this version, it may also have seen the object go.
 	if newer(o.ResourceVersion, s.version) {
 		key := s.key(u)
-		s.put(key, o, u)
+		s.put(key, o, verdict, u)
 		if s.ahead != nil {
 			s.ahead[key] = true
 		}
@@ -133,7 +138,7 @@ func (s *Stream) key(u *unstructured.Unstructured) object.Key {
 	return object.Key{Group: s.Resource.Group, Kind: s.Resource.Kind, Namespace: u.GetNamespace(), Name: u.GetName()}
 }
 
-func (s *Stream) put(key object.Key, o *intent.Live, u *unstructured.Unstructured) {
+func (s *Stream) put(key object.Key, o *intent.Live, verdict *health.Verdict, u *unstructured.Unstructured) {
 	old := s.objects[key]
 	if old != nil && !newer(o.ResourceVersion, old.ResourceVersion) {
 		return
@@ -144,6 +149,7 @@ func (s *Stream) put(key object.Key, o *intent.Live, u *unstructured.Unstructure
 	}
 	o.Follow(old, s.schema)
 	s.objects[key] = o
+	s.setVerdict(key, verdict)
 	if !o.SameAs(old) {
 		s.notify(key)
 		if s.authors != nil {
@@ -155,6 +161,7 @@ func (s *Stream) put(key object.Key, o *intent.Live, u *unstructured.Unstructure
 func (s *Stream) remove(key object.Key, version string) {
 	if old := s.objects[key]; old != nil && (version == old.ResourceVersion || newer(version, old.ResourceVersion)) {
 		delete(s.objects, key)
+		s.setVerdict(key, nil)
 		s.notify(key)
 		if s.authors != nil {
 			s.reportDeletion(key, old, version)
@@ -163,13 +170,14 @@ func (s *Stream) remove(key object.Key, version string) {
 }
 
 // replace takes the result of a list.
-func (s *Stream) replace(listed map[object.Key]*intent.Live, version string, schema *intent.Schema) {
+func (s *Stream) replace(listed map[object.Key]*intent.Live, unhealthy map[object.Key]*health.Verdict, version string, schema *intent.Schema) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for key, old := range s.objects {
 		if s.ahead[key] && newer(old.ResourceVersion, version) {
 			listed[key] = old
 		} else if listed[key] == nil {
+			s.setVerdict(key, nil)
 			s.notify(key)
 		}
 	}
@@ -177,6 +185,7 @@ func (s *Stream) replace(listed map[object.Key]*intent.Live, version string, sch
 		old := s.objects[key]
 		if o != old {
 			o.Follow(old, schema)
+			s.setVerdict(key, unhealthy[key])
 		}
 		if o.SameAs(old) {
 			o.Intent = old.Intent

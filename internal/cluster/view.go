@@ -129,11 +129,11 @@ func (v *View) subscribe() {
 			namespaces = []string{""}
 		}
 		for _, namespace := range namespaces {
-			streams[watchScope{r, namespace}] = v.cluster.Subscribe(v.identity, v.client, r, namespace, v.subscriber())
+			streams[watchScope{r, namespace}] = v.cluster.Subscribe(v.identity, v.client, r, namespace, v.scope.healthCheck(r), v.subscriber())
 		}
 	}
 	for src, stream := range v.streams {
-		if streams[src] == nil {
+		if streams[src] != stream {
 			v.cluster.Unsubscribe(stream, v.subscriber())
 		}
 	}

@@ -137,6 +137,7 @@ func (r *targetReconciler) run(ctx context.Context, t *v1alpha1.GitTarget, m *ta
 	}
 	if _, refused := errors.AsType[*status.Problem](err); refused {
 		r.stop(m, false)
+		clearHealth(t)
 	}
 	return err
 }

@@ -43,6 +43,7 @@ func (r *targetReconciler) sync(ctx context.Context, t *v1alpha1.GitTarget, m *t
 			}
 		}
 		t.Status.SyncStatus = *state.Status.DeepCopy()
+		setHealth(t, state.Health)
 	}
 	return targetProblem(t, b, state, config.Suspended)
 }

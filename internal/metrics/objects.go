@@ -26,6 +26,7 @@ var (
 	oldestPending  = perTarget("backflow_oldest_pending_change_age_seconds", "Age of the oldest change that has yet to be pushed; 0 if there is none.")
 	conflicts      = perTarget("backflow_conflicts", "Objects held because both sides changed them.")
 	heldDeletions  = perTarget("backflow_held_deletions", "Deletions that wait for approval.")
+	unhealthy      = perTarget("backflow_unhealthy_objects", "Objects that have failed, or are still progressing.")
 )
 
 func perTarget(name, help string) *prometheus.Desc {
@@ -52,7 +53,7 @@ func (o *Objects) Start(ctx context.Context) error {
 
 // Describe implements prometheus.Collector.
 func (o *Objects) Describe(out chan<- *prometheus.Desc) {
-	for _, d := range []*prometheus.Desc{condition, pendingChanges, oldestPending, conflicts, heldDeletions} {
+	for _, d := range []*prometheus.Desc{condition, pendingChanges, oldestPending, conflicts, heldDeletions, unhealthy} {
 		out <- d
 	}
 }
@@ -89,6 +90,7 @@ func collect(out chan<- prometheus.Metric, obj status.Object) {
 		oldestPending:  age.Seconds(),
 		conflicts:      float64(target.Status.ConflictCount),
 		heldDeletions:  float64(target.Status.HeldDeletionCount),
+		unhealthy:      float64(target.Status.UnhealthyCount),
 	} {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, namespace, name)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/branch"
 	"github.com/backflow-dev/backflow/internal/cluster"
+	"github.com/backflow-dev/backflow/internal/health"
 	"github.com/backflow-dev/backflow/internal/intent"
 	"github.com/backflow-dev/backflow/internal/ledger"
 	"github.com/backflow-dev/backflow/internal/object"
@@ -78,6 +79,9 @@ type Cluster interface {
 	HasDefinition(context.Context, types.UID) (bool, error)
 	NamespaceUID(ctx context.Context, name string) (types.UID, error)
 	MayChange(context.Context, cluster.Observation) bool
+	Unhealthy() []object.Key
+	Health(key object.Key, version string) *health.Verdict
+	Cause(ctx context.Context, namespace string, of health.Pods) (*health.Verdict, error)
 	Close()
 }
 

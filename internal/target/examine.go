@@ -115,6 +115,7 @@ func (s *session) examine(ctx context.Context, g *gatherer, key object.Key) erro
 func (s *session) set(key object.Key, next plan.State) {
 	last := s.ledger.Get(key)
 	s.ledger.Set(key, next)
+	s.monitor.stale = true
 	if last.InDraft() && !next.InDraft() {
 		s.outbox.takeBack(key)
 	}

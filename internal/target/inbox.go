@@ -14,6 +14,8 @@ type inbox struct {
 	edits editLog
 	// relocate is set when the source has asked to read the cluster again.
 	relocate atomic.Bool
+	// healthChanged is set from a new verdict until the monitor looks.
+	healthChanged atomic.Bool
 
 	mu   sync.Mutex
 	news news
@@ -42,6 +44,12 @@ func (i *inbox) StateChanged()          { i.add(func(n *news) { n.watchesChanged
 func (i *inbox) OthersChanged()         { i.add(func(n *news) { n.othersChanged = true }) }
 
 func (i *inbox) Edited(key object.Key, edit cluster.Edit) { i.edits.add(key, edit) }
+
+func (i *inbox) HealthChanged() {
+	if !i.healthChanged.Swap(true) {
+		i.wake()
+	}
+}
 
 func (i *inbox) sourceChanged() {
 	i.relocate.Store(true)

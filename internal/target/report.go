@@ -27,6 +27,7 @@ type Report struct {
 	// Generation is that of the spec which Status describes, or 0 before the first full pass.
 	Generation int64
 	Status     v1alpha1.SyncStatus
+	Health     Health
 	// Synced is set once all that the first pass found has been written.
 	Synced bool
 	// Answered is the resolve annotation that has been acted on, and can go.
@@ -78,6 +79,12 @@ func (r *reporter) update(l *loop) time.Time {
 		}
 		logFailures(l.log, report.Status.SyncedCommit, r.logged, general)
 		r.logged = general
+		if last := r.handle.Report(); report.Generation != 0 {
+			// A change of the objects' status alone waits for the monitor's next look.
+			if report.Health = last.Health; s.monitor.stale || !reflect.DeepEqual(report, last) {
+				report.Health = s.monitor.summary(l.passing.Err)
+			}
+		}
 		if reflect.DeepEqual(report, r.handle.Report()) {
 			return false
 		}

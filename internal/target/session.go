@@ -24,8 +24,9 @@ const (
 // session is a target's work from one recovery of its bases to the next.
 type session struct {
 	*surroundings
-	ledger *ledger.Ledger
-	outbox outbox
+	ledger  *ledger.Ledger
+	outbox  outbox
+	monitor monitor
 
 	dirty map[object.Key]bool
 	// everything asks for every object to be examined, and relocate for the documents' namespaces to be.
@@ -58,7 +59,7 @@ type watches struct {
 
 func newSession(around *surroundings, l *ledger.Ledger) *session {
 	s := &session{surroundings: around, ledger: l, dirty: map[object.Key]bool{}, definitionsRead: map[string]bool{}}
-	s.outbox = newOutbox(s)
+	s.outbox, s.monitor = newOutbox(s), newMonitor(s)
 	s.reconfigured()
 	return s
 }
@@ -96,6 +97,7 @@ func (s *session) advance(ctx context.Context, rescoped bool) error {
 // pass decides about the dirty objects and writes to the cluster. What Git needs is left Pending.
 func (s *session) pass(ctx context.Context) error {
 	s.unfinished = false
+	defer s.monitor.look(ctx)
 	if s.ledger.Source.Blocker() != nil {
 		s.standStill()
 		return nil
@@ -189,5 +191,5 @@ func (s *session) due() time.Time {
 	if s.unfinished || len(s.dirty) > 0 {
 		return s.env.Clock.Now()
 	}
-	return loops.Earliest(s.until, s.retryAt)
+	return loops.Earliest(s.until, s.retryAt, s.monitor.due())
 }

@@ -32,6 +32,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.name }} has not been Ready for 15 minutes. Its Ready condition says why."
+      - alert: BackflowUnhealthy
+        expr: max by (namespace, name) (backflow_condition{kind="GitTarget", type="Healthy", reason="Unhealthy"})
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An object of a GitTarget has failed. Run backflow diff {{ $labels.name }} -n {{ $labels.namespace }}.
       - alert: BackflowNoticesRefused
         expr: |
           sum(increase(backflow_notices_total{outcome="unauthorized"}[1h])) > 0

@@ -104,6 +104,13 @@ rules:
     resources: {{ toJson .resources }}
     verbs: {{ toJson $verbs }}
   {{- end }}
+  {{- /* They show why a workload is not healthy. */}}
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [replicasets]
+    verbs: [list]
   {{- if ($.Values.git.helm).enabled }}
   - apiGroups: [""]
     resources: [secrets]

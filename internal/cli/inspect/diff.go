@@ -87,6 +87,13 @@ func Diff(t *v1alpha1.GitTarget, uncovered []string, p terminal.Painter) string 
 	default:
 		line("No differences.")
 	}
+	if len(s.Unhealthy) > 0 {
+		line("\n%s", p.Paint(terminal.Yellow, "Not healthy"))
+		for _, n := range s.Unhealthy {
+			line("  %s  %s", terminal.Printable(n.Reason), terminal.Printable(n.String()))
+		}
+		more(len(s.Unhealthy), s.UnhealthyCount)
+	}
 	if len(unsynced) > 0 {
 		line("\n%s", p.Paint(terminal.Yellow, "Not synced"))
 		for _, n := range unsynced {

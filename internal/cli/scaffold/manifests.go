@@ -64,6 +64,7 @@ func (m *manifests) selectResources() error {
 	if m.Helm {
 		m.addHelm(needed, nil)
 	}
+	needed.addPods()
 	m.values["rights"] = needed.manifests(m.Options)
 	m.values["selection"] = selection + fmt.Sprintf("  exclude:\n    - {resources: [serviceaccounts], names: [%s]}\n", quote(m.Name))
 	m.advice += offerCheckout(m.Options)
@@ -80,6 +81,7 @@ func (m *manifests) selectFolder(ctx context.Context, folder *survey, s *site) e
 	case len(releases) > 0:
 		m.advice += "The folder describes Helm releases. To have edits of their objects committed as values, run this again with --helm.\n\n"
 	}
+	needed.addPods()
 	m.values["rights"] = needed.manifests(m.Options)
 	namespaces := needed.namespaces()
 	if len(namespaces) > 0 && !slices.Equal(namespaces, []string{m.Namespace}) {

@@ -28,6 +28,26 @@ func (r rights) add(namespace string, u rule, resources ...string) {
 	}
 }
 
+// addPods lets a target find out why one of its workloads is not healthy.
+func (r rights) addPods() {
+	for _, namespace := range r.namespaces() {
+		has := func(group string, resources ...string) bool {
+			for u, granted := range r[namespace] {
+				if u.group == group && slices.ContainsFunc(granted, func(name string) bool { return slices.Contains(resources, name) }) {
+					return true
+				}
+			}
+			return false
+		}
+		if has("apps", "deployments", "statefulsets", "daemonsets", "replicasets") || has("batch", "jobs") {
+			r.add(namespace, rule{"", "list", ""}, "pods")
+		}
+		if has("apps", "deployments") {
+			r.add(namespace, rule{"apps", "list", ""}, "replicasets")
+		}
+	}
+}
+
 func (r rights) namespaces() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r)), func(name string) bool { return name == "" })
 }

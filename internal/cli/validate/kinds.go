@@ -91,7 +91,7 @@ func (k *kinds) check(ctx context.Context, o object.Map) (errs field.ErrorList, 
 	}
 	if own != nil {
 		more, err := own.check(ctx, o)
-		return append(errs, more...), true, err
+		return slices.Concat(errs, more, checkHealthChecks(o)), true, err
 	}
 	body := maps.Clone(o)
 	delete(body, "metadata")
