@@ -68,6 +68,9 @@ type CommitStatus struct {
 	APIURL string `json:"apiURL,omitempty"`
 	// SecretRef names a Secret with a "token", or a GitHub App's keys. Omitted: the GitProvider's.
 	SecretRef *LocalReference `json:"secretRef,omitempty"`
+	// Cluster goes into the name of each status, to tell apart clusters whose targets have the same names.
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`
+	Cluster string `json:"cluster,omitempty"`
 }
 
 // ProposalBranch returns the branch that proposed commits go to, or "" without pullRequest.
@@ -110,6 +113,16 @@ type GitBranchStatus struct {
 	// GitTargetCount counts the targets, in any namespace, that name this GitBranch.
 	// +optional
 	GitTargetCount int32 `json:"gitTargetCount"`
+	// PendingStatuses are the commit statuses that the host shows as pending.
+	PendingStatuses []PendingStatus `json:"pendingStatuses,omitempty"`
+}
+
+// PendingStatus is a commit status that has yet to be ended.
+type PendingStatus struct {
+	// Name is the status's name at the host.
+	Name string `json:"name"`
+	// Commit is the commit's hash.
+	Commit string `json:"commit"`
 }
 
 // PullRequestStatus links a pull request.

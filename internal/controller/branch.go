@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/host"
 	"github.com/backflow-dev/backflow/internal/status"
 )
 
@@ -26,6 +27,7 @@ type branchReconciler struct {
 	namespaces             namespaces
 	accesses               *accesses
 	hosts                  hosts
+	postings               *postings
 	claims                 branchClaims
 	launcher               launcher
 	groups                 *groups
@@ -44,7 +46,7 @@ type branchMemory struct {
 	proposal   v1alpha1.BranchName
 	// switching is set while the group stops because the proposal branch has changed.
 	switching bool
-	host      hostClient
+	host      hostClient[host.Client]
 }
 
 // branchRun is one reconcile of one GitBranch.
@@ -102,6 +104,7 @@ func (r *branchReconciler) Reconcile(ctx context.Context, req reconcile.Request)
 	outcome := r.gates(ctx, run)
 	b.Status.GitTargetCount = int32(len(r.catalog.targetsOf(ctx, run.name)))
 	run.showRemote(r.groups.get(run.name))
+	r.postings.show(b)
 
 	result, err := report(ctx, r.reporter, before, b, before.Status.ObservedGeneration, branchReadyMessage(b, run.frozen), outcome)
 	if wait := time.Until(run.again); err == nil && result.IsZero() && wait > 0 {

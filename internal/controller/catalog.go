@@ -59,8 +59,9 @@ func (c catalog) providersUsing(ctx context.Context, secret client.Object) []typ
 // branchesUsing returns the branches that name a Secret, themselves or through their provider.
 func (c catalog) branchesUsing(ctx context.Context, secret client.Object) []types.NamespacedName {
 	using := names(c.branchesWhere(ctx, func(b *v1alpha1.GitBranch) bool {
-		spec := b.Spec.PullRequest
-		return spec != nil && spec.SecretRef != nil && b.Namespace == secret.GetNamespace() && spec.SecretRef.Name == secret.GetName()
+		named := func(ref *v1alpha1.LocalReference) bool { return ref != nil && ref.Name == secret.GetName() }
+		pulls, statuses := b.Spec.PullRequest, b.Spec.CommitStatus
+		return b.Namespace == secret.GetNamespace() && (pulls != nil && named(pulls.SecretRef) || statuses != nil && named(statuses.SecretRef))
 	}))
 	for _, provider := range c.providersUsing(ctx, secret) {
 		using = append(using, c.branchesOf(ctx, provider)...)

@@ -16,16 +16,31 @@ import (
 	"github.com/backflow-dev/backflow/internal/status"
 )
 
-// hosts makes the clients through which branches open pull requests.
+// hosts makes the clients through which branches use their host's API.
 type hosts struct {
 	cache, server client.Reader
 	policy        git.Policy
 }
 
+// hostAPI is a field of a GitBranch that names a host's API, and the branches that it is used for.
+type hostAPI struct {
+	field, host, url string
+	// secret is zero for the provider's.
+	secret     client.ObjectKey
+	from, into git.Branch
+}
+
+func ownSecret(b *v1alpha1.GitBranch, ref *v1alpha1.LocalReference) client.ObjectKey {
+	if ref == nil {
+		return client.ObjectKey{}
+	}
+	return client.ObjectKey{Namespace: b.Namespace, Name: ref.Name}
+}
+
 // hostClient is reused while its inputs are unchanged, so that its token and its rate limit are not forgotten.
-type hostClient struct {
+type hostClient[C host.Client | host.StatusClient] struct {
 	version string
-	client  *host.Client
+	client  *C
 }
 
 // configure adds spec.pullRequest to a branch's config.
@@ -38,53 +53,51 @@ func (h hosts) configure(ctx context.Context, config *branch.Config, run *branch
 	if err != nil {
 		return status.Stalled(ReasonInvalidSpec, "pullRequest.branch: %v", err)
 	}
-	secret := client.ObjectKey{Namespace: provider.Namespace}
-	if provider.Spec.SecretRef != nil {
-		secret.Name = provider.Spec.SecretRef.Name
-	}
-	switch {
-	case spec.SecretRef != nil:
-		secret = client.ObjectKey{Namespace: run.branch.Namespace, Name: spec.SecretRef.Name}
-	case spec.APIURL != "" || secret.Name == "":
-		// A GitBranch must not be able to send its provider's credential to an address of its own choice.
-		return status.Stalled(ReasonCredentialInvalid, "set pullRequest.secretRef to a Secret with a token for the host's API")
-	}
-	metadata := coreMetadata("Secret")
-	// A missing Secret has no version, and reading its data says why.
-	_ = h.cache.Get(ctx, secret, metadata)
-	version := fmt.Sprint(provider.UID, secret, metadata.ResourceVersion, spec.Host, spec.APIURL, config.ProposalBranch)
-	if run.host.version != version {
-		fresh, err := h.newClient(ctx, spec, provider, secret, *config)
-		if err != nil {
-			return err
-		}
-		run.host = hostClient{version, fresh}
+	api := hostAPI{field: "pullRequest", host: spec.Host, url: spec.APIURL, secret: ownSecret(run.branch, spec.SecretRef), from: config.ProposalBranch, into: config.Branch}
+	if err := run.host.refresh(ctx, h, api, provider, host.New); err != nil {
+		return err
 	}
 	config.Host = run.host.client
 	return nil
 }
 
-func (h hosts) newClient(ctx context.Context, spec *v1alpha1.PullRequest, provider *v1alpha1.GitProvider, name client.ObjectKey, config branch.Config) (*host.Client, error) {
+// refresh makes a new client if the old one's inputs have changed.
+func (c *hostClient[C]) refresh(ctx context.Context, h hosts, api hostAPI, provider *v1alpha1.GitProvider, connect func(host.Config) (*C, error)) error {
+	if api.secret.Name == "" {
+		if api.url != "" || provider.Spec.SecretRef == nil {
+			// A GitBranch must not be able to send its provider's credential to an address of its own choice.
+			return status.Stalled(ReasonCredentialInvalid, "set %s.secretRef to a Secret with a token for the host's API", api.field)
+		}
+		api.secret = client.ObjectKey{Namespace: provider.Namespace, Name: provider.Spec.SecretRef.Name}
+	}
+	metadata := coreMetadata("Secret")
+	// A missing Secret has no version, and reading its data says why.
+	_ = h.cache.Get(ctx, api.secret, metadata)
+	version := fmt.Sprint(provider.UID, metadata.ResourceVersion, api)
+	if c.version == version {
+		return nil
+	}
 	var secret corev1.Secret
-	if err := h.server.Get(ctx, name, &secret); apierrors.IsNotFound(err) {
-		return nil, status.Stalled(ReasonSecretNotFound, "create the Secret %s", name)
+	if err := h.server.Get(ctx, api.secret, &secret); apierrors.IsNotFound(err) {
+		return status.Stalled(ReasonSecretNotFound, "create the Secret %s", api.secret)
 	} else if err != nil {
-		return nil, err
+		return err
 	}
 	repository, err := git.ParseURL(provider.Spec.URL)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	switch api, err := host.New(host.Config{
-		Host: spec.Host, APIURL: spec.APIURL, Repository: repository, From: config.ProposalBranch, Into: config.Branch, Secret: secret.Data, Policy: h.policy,
+	switch fresh, err := connect(host.Config{
+		Host: api.host, APIURL: api.url, Repository: repository, From: api.from, Into: api.into, Secret: secret.Data, Policy: h.policy,
 	}); {
 	case errors.Is(err, git.ErrInsecureTransport):
-		return nil, status.Stalled(ReasonInsecureTransport, "pullRequest.apiURL: %v", err)
+		return status.Stalled(ReasonInsecureTransport, "%s.apiURL: %v", api.field, err)
 	case errors.Is(err, host.ErrAPIURL):
-		return nil, status.Stalled(ReasonInvalidSpec, "pullRequest: %v", err)
+		return status.Stalled(ReasonInvalidSpec, "%s: %v", api.field, err)
 	case err != nil:
-		return nil, status.Stalled(ReasonCredentialInvalid, "the Secret %s cannot serve pullRequest: %v", name, err)
+		return status.Stalled(ReasonCredentialInvalid, "the Secret %s cannot serve %s: %v", api.secret, api.field, err)
 	default:
-		return api, nil
+		c.version, c.client = version, fresh
+		return nil
 	}
 }

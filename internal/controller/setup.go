@@ -59,6 +59,7 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) (*Notices, error
 		namespaces              = namespaces{cache: cache, server: server}
 		permissions             = permissions{cache: cache, catalog: catalog, namespaces: namespaces, daemonNamespace: o.Namespace}
 		accesses                = newAccesses(cache, server, o.Policy)
+		hosts, postings         = hosts{cache: cache, server: server, policy: o.Policy}, newPostings()
 		groups, results, owners = newGroups(), newResults(), cluster.NewOwners()
 	)
 	sweeps := newChore(time.Hour, sweeper{server: server, records: o.Records}.sweep)
@@ -66,7 +67,7 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) (*Notices, error
 	providers := &providerReconciler{client: writer, reporter: reporter, catalog: catalog, accesses: accesses}
 	branches := &branchReconciler{
 		client: writer, server: server, reporter: reporter, catalog: catalog, namespaces: namespaces, accesses: accesses,
-		hosts:  hosts{cache: cache, server: server, policy: o.Policy},
+		hosts: hosts, postings: postings,
 		claims: branchClaims{registry: claims.New(), client: writer, catalog: catalog, wakeBranch: wakeBranch},
 		launcher: launcher{
 			hub: hub, quota: o.Quota, records: o.Records, owners: owners, wakeBranch: wakeBranch,
@@ -79,6 +80,9 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) (*Notices, error
 		keyring: keyring{cache: cache, server: server}, groups: groups, owners: owners, authorship: authorship, records: o.Records, sweep: sweeps.trigger,
 		charts: chart.NewStore(o.Policy),
 	}
+	statuses := &commitStatusReconciler{
+		cache: cache, reporter: reporter, catalog: catalog, namespaces: namespaces, permissions: permissions, hosts: hosts, postings: postings, wakeBranch: wakeBranch,
+	}
 	requests := &requestReconciler{client: writer, server: server, reporter: reporter, groups: groups, results: results, started: sync.OnceValue(time.Now)}
 
 	return &Notices{cache: cache, catalog: catalog, accesses: accesses, groups: groups}, errors.Join(
@@ -86,6 +90,7 @@ func Setup(ctx context.Context, mgr manager.Manager, o Options) (*Notices, error
 		branches.setup(mgr),
 		targets.setup(mgr, wakeTarget),
 		requests.setup(mgr, wakeRequest),
+		statuses.setup(mgr),
 		discovery{hub: hub, groups: groups}.setup(mgr),
 		sweeps.setup(mgr, "bases"),
 		authorship.setup(mgr),

@@ -1,4 +1,4 @@
-// Package host keeps the pull requests from one branch into another, on GitHub, GitLab or Gitea.
+// Package host keeps pull requests and the statuses of commits, on GitHub, GitLab or Gitea.
 package host
 
 import (
@@ -37,7 +37,7 @@ type Request struct {
 	State     State
 }
 
-// Config says whose requests a Client keeps.
+// Config says whose requests a Client keeps. A StatusClient is for the commits of Into.
 type Config struct {
 	// Host is GitHub, GitLab or Gitea.
 	Host string
@@ -53,48 +53,66 @@ type Config struct {
 type host interface {
 	// usualAPI returns the API's address for a repository on a server.
 	usualAPI(origin, repository string) string
-	// collection returns the address of the repository's requests.
-	collection(api *url.URL, repository string) string
+	// address returns the repository's address in the API, and collection that of its requests.
+	address(api *url.URL, repository string) string
+	collection(address string) string
 	// search narrows a listing, newest first, as far as the host can.
 	search(c Config, open bool) url.Values
 	// decode also reports whether the request is between our branches, and not from a fork.
 	decode(c Config, data []byte) (r Request, ours bool, err error)
 	opening(c Config, title, body string) map[string]string
 	// defaults returns the fields that the host's web page would add to a new request, and its API does not.
-	defaults(ctx context.Context, s *session, collection string) (map[string]string, error)
+	defaults(ctx context.Context, s *session, address string) (map[string]string, error)
 	describing(body string) (method string, fields map[string]string)
 	closing() (method string, fields map[string]string)
+	// statusList returns where a commit's statuses are listed, under the repository's address.
+	statusList(c Config, commit string) string
+	statusFields(c Config, s Status) map[string]string
+	// stageNames are the host's words for the stages.
+	stageNames() map[Stage]string
+}
+
+// repository is one repository in a host's API.
+type repository struct {
+	config Config
+	host   host
+	root   string
+	session
+}
+
+// newRepository takes what the token must be allowed, for a refusal to name.
+func newRepository(config Config, rights string) (repository, error) {
+	h, known := map[string]host{"GitHub": gitHub{}, "GitLab": gitLab{}, "Gitea": gitea{}}[config.Host]
+	if !known {
+		return repository{}, fmt.Errorf("unknown host %q", config.Host)
+	}
+	origin, path := config.Repository.Web()
+	if config.APIURL == "" {
+		config.APIURL = h.usualAPI(origin, path)
+	}
+	base, err := url.Parse(config.APIURL)
+	if err != nil || base.Host == "" || base.User != nil || base.RawQuery != "" || base.Fragment != "" {
+		return repository{}, ErrAPIURL
+	}
+	api, err := git.NewRepositoryAPI(config.Repository, base, config.Secret, config.Policy)
+	config.Secret = nil
+	return repository{config: config, host: h, root: h.address(base, path), session: session{api: api, rights: rights}}, err
 }
 
 // Client belongs to one goroutine at a time.
 type Client struct {
-	config     Config
-	host       host
+	repository
 	collection string
-	session
 }
 
 // New checks a config without contacting the host. The error is ErrAPIURL or
 // git.ErrInsecureTransport, or else it describes the credential.
 func New(config Config) (*Client, error) {
-	h, known := map[string]host{"GitHub": gitHub{}, "GitLab": gitLab{}, "Gitea": gitea{}}[config.Host]
-	if !known {
-		return nil, fmt.Errorf("unknown host %q", config.Host)
-	}
-	origin, repository := config.Repository.Web()
-	if config.APIURL == "" {
-		config.APIURL = h.usualAPI(origin, repository)
-	}
-	base, err := url.Parse(config.APIURL)
-	if err != nil || base.Host == "" || base.User != nil || base.RawQuery != "" || base.Fragment != "" {
-		return nil, ErrAPIURL
-	}
-	api, err := git.NewRepositoryAPI(config.Repository, base, config.Secret, config.Policy)
+	r, err := newRepository(config, "read and write pull requests")
 	if err != nil {
 		return nil, err
 	}
-	config.Secret = nil
-	return &Client{config: config, host: h, collection: h.collection(base, repository), session: session{api: api}}, nil
+	return &Client{repository: r, collection: r.host.collection(r.root)}, nil
 }
 
 // Find returns the open request, and the newest one that has ended. Either may be zero.
@@ -155,7 +173,7 @@ func (c *Client) Get(ctx context.Context, number int) (Request, error) {
 
 // Open opens a request, or returns the one that is open already.
 func (c *Client) Open(ctx context.Context, title, body string) (Request, error) {
-	defaults, err := c.host.defaults(ctx, &c.session, c.collection)
+	defaults, err := c.host.defaults(ctx, &c.session, c.root)
 	if err != nil {
 		return Request{}, fmt.Errorf("reading the project's settings: %w", err)
 	}

@@ -26,10 +26,12 @@ func ownerAndName(repository string) (prefix, owner, name string) {
 	return strings.TrimSuffix(path.Dir(above), "/"), path.Base(above), path.Base(repository)
 }
 
-func (gitHub) collection(api *url.URL, repository string) string {
+func (gitHub) address(api *url.URL, repository string) string {
 	_, owner, name := ownerAndName(repository)
-	return api.JoinPath("repos", url.PathEscape(owner), url.PathEscape(name), "pulls").String()
+	return api.JoinPath("repos", url.PathEscape(owner), url.PathEscape(name)).String()
 }
+
+func (gitHub) collection(address string) string { return address + "/pulls" }
 
 func listedState(open bool) string {
 	if open {
@@ -114,11 +116,13 @@ type gitLab struct{}
 
 func (gitLab) usualAPI(origin, _ string) string { return origin + "/api/v4" }
 
-func (gitLab) collection(api *url.URL, repository string) string {
+func (gitLab) address(api *url.URL, repository string) string {
 	// A server that is not at the root has the same prefix before its API and its projects.
 	prefix := strings.TrimSuffix(strings.Trim(api.Path, "/"), "api/v4")
-	return strings.TrimRight(api.String(), "/") + "/projects/" + url.PathEscape(strings.TrimPrefix(repository, prefix)) + "/merge_requests"
+	return strings.TrimRight(api.String(), "/") + "/projects/" + url.PathEscape(strings.TrimPrefix(repository, prefix))
 }
+
+func (gitLab) collection(address string) string { return address + "/merge_requests" }
 
 func (gitLab) search(c Config, open bool) url.Values {
 	// No one state covers both the merged and the closed.
@@ -158,8 +162,8 @@ func (gitLab) opening(c Config, title, body string) map[string]string {
 	return map[string]string{"source_branch": c.From.String(), "target_branch": c.Into.String(), "title": title, "description": body}
 }
 
-func (gitLab) defaults(ctx context.Context, s *session, collection string) (map[string]string, error) {
-	data, _, err := s.call(ctx, http.MethodGet, strings.TrimSuffix(collection, "/merge_requests"), nil)
+func (gitLab) defaults(ctx context.Context, s *session, address string) (map[string]string, error) {
+	data, _, err := s.call(ctx, http.MethodGet, address, nil)
 	if refusal, ok := errors.AsType[*statusError](err); ok && (refusal.code == http.StatusForbidden || refusal.code == http.StatusNotFound) {
 		// A token may be good for merge requests alone.
 		return nil, nil

@@ -41,18 +41,20 @@ func (e *RateLimitError) Error() string {
 }
 
 type statusError struct {
-	code int
-	said string
-}
-
-var statusHints = map[int]string{
-	http.StatusUnauthorized: " (the token is wrong or expired)",
-	http.StatusForbidden:    " (the token may not read and write pull requests)",
-	http.StatusNotFound:     " (no such repository, or the token cannot see it)",
+	code         int
+	said, rights string
 }
 
 func (e *statusError) Error() string {
-	text := fmt.Sprintf("HTTP %d %s%s", e.code, http.StatusText(e.code), statusHints[e.code])
+	text := fmt.Sprintf("HTTP %d %s", e.code, http.StatusText(e.code))
+	switch e.code {
+	case http.StatusUnauthorized:
+		text += " (the token is wrong or expired)"
+	case http.StatusForbidden:
+		text += " (the token may not " + e.rights + ")"
+	case http.StatusNotFound:
+		text += " (no such repository, or the token cannot see it)"
+	}
 	if e.said != "" {
 		text += ": " + e.said
 	}
@@ -61,7 +63,9 @@ func (e *statusError) Error() string {
 
 // session is the HTTP that the hosts have in common.
 type session struct {
-	api         *git.API
+	api *git.API
+	// rights are what the token must be allowed.
+	rights      string
 	pausedUntil time.Time
 	// lastPause is what the previous reply asked for.
 	lastPause time.Duration
@@ -133,7 +137,7 @@ func (s *session) call(ctx context.Context, method, address string, fields map[s
 		case wait > 0 && (code == http.StatusForbidden || code == http.StatusTooManyRequests):
 			return nil, nil, &RateLimitError{s.pausedUntil}
 		default:
-			return nil, nil, &statusError{code, s.api.Quote(complaint(data))}
+			return nil, nil, &statusError{code, s.api.Quote(complaint(data)), s.rights}
 		}
 	}
 	return nil, nil, errors.New("too many redirects")

@@ -22,6 +22,8 @@ const pullsByID = "/api/v3/repositories/1/pulls"
 func GitHub(repository string) *Server {
 	s := start(gitHub{path.Dir(repository)}, "/api/v3", "/repos/"+repository+"/pulls", http.MethodPatch)
 	s.mux.HandleFunc("GET "+pullsByID, s.list)
+	s.mux.HandleFunc("GET /api/v3/repos/"+repository+"/commits/{commit}/statuses", s.listStatuses)
+	s.mux.HandleFunc("POST /api/v3/repos/"+repository+"/statuses/{commit}", s.createStatus)
 	return s
 }
 
@@ -76,7 +78,7 @@ func (gitHub) duplicate() (int, fields) {
 
 func (gitHub) incomplete() int { return http.StatusUnprocessableEntity }
 
-func (gitHub) pages(_ string, page, last int) (string, map[string]int) {
+func (gitHub) pages(path string, page, last int) (string, map[string]int) {
 	pages := map[string]int{}
 	if page > 1 {
 		pages["prev"], pages["first"] = page-1, 1
@@ -84,7 +86,10 @@ func (gitHub) pages(_ string, page, last int) (string, map[string]int) {
 	if page < last {
 		pages["next"], pages["last"] = page+1, last
 	}
-	return pullsByID, pages
+	if strings.HasSuffix(path, "/pulls") {
+		path = pullsByID
+	}
+	return path, pages
 }
 
 func (gitHub) limited(w http.ResponseWriter, until time.Time) {

@@ -20,6 +20,8 @@ func GitLab(project string) *Server {
 		}
 		reply(w, http.StatusOK, fields{"id": 1, "remove_source_branch_after_merge": s.project.RemovesSourceBranch})
 	})
+	s.mux.HandleFunc("GET /api/v4"+path+"/repository/commits/{commit}/statuses", s.listStatuses)
+	s.mux.HandleFunc("POST /api/v4"+path+"/statuses/{commit}", s.createStatus)
 	return s
 }
 

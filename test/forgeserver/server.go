@@ -1,4 +1,4 @@
-// Package forgeserver serves the pull request APIs of GitHub and GitLab on loopback,
+// Package forgeserver serves the pull request and commit status APIs of GitHub and GitLab on loopback,
 // as their documentation describes them: authentication, paging and rate limits included.
 package forgeserver
 
@@ -36,6 +36,7 @@ type Server struct {
 
 	mu            sync.Mutex
 	requests      []*Request
+	statuses      []Status
 	project       Project
 	calls, writes int
 	nextLimit     time.Duration
@@ -53,6 +54,9 @@ type dialect interface {
 	// pages returns the path that paging links have, and the page of each relation.
 	pages(path string, page, last int) (string, map[string]int)
 	limited(w http.ResponseWriter, until time.Time)
+	// status reads a new status. earlier are those of its commit, oldest first.
+	status(given map[string]string, earlier []Status) (_ Status, code int, refusal string)
+	renderStatus(id int, s Status) fields
 }
 
 func start(d dialect, root, collection, updateMethod string) *Server {
@@ -101,6 +105,11 @@ func (s *Server) list(w http.ResponseWriter, r *http.Request) {
 			found = append(found, s.render(request))
 		}
 	}
+	s.page(w, r, found)
+}
+
+func (s *Server) page(w http.ResponseWriter, r *http.Request, found []fields) {
+	query := r.URL.Query()
 	page, _ := strconv.Atoi(query.Get("page"))
 	page = max(page, 1)
 	path, pages := s.dialect.pages(r.URL.EscapedPath(), page, max(1, (len(found)+pageSize-1)/pageSize))

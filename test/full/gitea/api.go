@@ -99,6 +99,23 @@ func (r *Repo) Protect(branch string) error {
 	return r.API(http.MethodPost, "/branch_protections", Fields{"rule_name": branch, "enable_push": false}, nil)
 }
 
+// Status is a commit's status. State is pending, success, failure, or warning for one that was superseded.
+type Status struct {
+	Context, Description string
+	State                string `json:"status"`
+}
+
+// Statuses returns a commit's latest statuses, by their names.
+func (r *Repo) Statuses(commit string) (map[string]Status, error) {
+	var combined struct{ Statuses []Status }
+	err := r.API(http.MethodGet, "/commits/"+commit+"/status", nil, &combined)
+	byName := map[string]Status{}
+	for _, s := range combined.Statuses {
+		byName[s.Context] = s
+	}
+	return byName, err
+}
+
 type file struct {
 	SHA     string
 	Content []byte
