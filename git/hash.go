@@ -1,21 +1,21 @@
 package git
 
 import (
-	"crypto/sha1" //nolint:gosec // Git names objects by SHA-1.
 	"encoding/hex"
 	"fmt"
 	"hash"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/pjbgf/sha1cd"
 )
 
 // Hash names a Git object.
-type Hash [sha1.Size]byte
+type Hash [sha1cd.Size]byte
 
 // ParseHash reads 40 hexadecimal digits.
 func ParseHash(s string) (Hash, error) {
 	raw, err := hex.DecodeString(s)
-	if err != nil || len(raw) != sha1.Size {
+	if err != nil || len(raw) != sha1cd.Size {
 		return Hash{}, fmt.Errorf("%.80q is not a Git hash of 40 hexadecimal digits", s)
 	}
 	return Hash(raw), nil
@@ -41,4 +41,6 @@ func objectHasher(kind plumbing.ObjectType, size int64) hash.Hash {
 	return h
 }
 
-func newSHA1() hash.Hash { return sha1.New() } //nolint:gosec // Git names objects by SHA-1.
+// newSHA1 detects collisions, as Git does. An object that was crafted for one gets another name than
+// its plain SHA-1, so it cannot stand in for an object that a signature covers.
+func newSHA1() hash.Hash { return sha1cd.New() }

@@ -2,6 +2,7 @@ package git
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/pem"
 	"strings"
@@ -21,14 +22,42 @@ func ParseSigner(secret map[string][]byte) (*Signer, error) {
 	return &Signer{key}, nil
 }
 
-// sign returns an armoured signature in OpenSSH's SSHSIG format.
-func (s *Signer) sign(message []byte) (string, error) {
-	const magic, namespace, hashName = "SSHSIG", "git", "sha512"
-	digest := sha512.Sum512(message)
-	signed := append([]byte(magic), ssh.Marshal(struct {
+// The constants of OpenSSH's SSHSIG format, as Git uses it.
+const (
+	sshMagic     = "SSHSIG"
+	sshArmor     = "SSH SIGNATURE"
+	sshNamespace = "git"
+)
+
+// sshSignature is what follows sshMagic in a signature.
+type sshSignature struct {
+	Version                       uint32
+	PublicKey                     []byte
+	Namespace, Reserved, HashName string
+	Signature                     []byte
+}
+
+// sshSigned returns what the key signs for a message, or nil for an unknown hash.
+func sshSigned(hashName string, message []byte) []byte {
+	var digest []byte
+	switch hashName {
+	case "sha256":
+		digest = new(sha256.Sum256(message))[:]
+	case "sha512":
+		digest = new(sha512.Sum512(message))[:]
+	default:
+		return nil
+	}
+	return append([]byte(sshMagic), ssh.Marshal(struct {
 		Namespace, Reserved, HashName string
 		Digest                        []byte
-	}{namespace, "", hashName, digest[:]})...)
+	}{sshNamespace, "", hashName, digest})...)
+}
+
+// sign returns an armoured signature.
+func (s *Signer) sign(message []byte) (string, error) {
+	const hashName = "sha512"
+	signed := sshSigned(hashName, message)
 
 	var signature *ssh.Signature
 	var err error
@@ -40,11 +69,6 @@ func (s *Signer) sign(message []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	blob := append([]byte(magic), ssh.Marshal(struct {
-		Version                       uint32
-		PublicKey                     []byte
-		Namespace, Reserved, HashName string
-		Signature                     []byte
-	}{1, s.key.PublicKey().Marshal(), namespace, "", hashName, ssh.Marshal(signature)})...)
-	return strings.TrimSpace(string(pem.EncodeToMemory(&pem.Block{Type: "SSH SIGNATURE", Bytes: blob}))), nil
+	blob := append([]byte(sshMagic), ssh.Marshal(sshSignature{1, s.key.PublicKey().Marshal(), sshNamespace, "", hashName, ssh.Marshal(signature)})...)
+	return strings.TrimSpace(string(pem.EncodeToMemory(&pem.Block{Type: sshArmor, Bytes: blob}))), nil
 }

@@ -113,8 +113,20 @@ type GitBranchStatus struct {
 	// GitTargetCount counts the targets, in any namespace, that name this GitBranch.
 	// +optional
 	GitTargetCount int32 `json:"gitTargetCount"`
+	// Trust is how far the branch's commits are verified, if the GitProvider has verify.
+	Trust *TrustStatus `json:"trust,omitempty"`
 	// PendingStatuses are the commit statuses that the host shows as pending.
 	PendingStatuses []PendingStatus `json:"pendingStatuses,omitempty"`
+}
+
+// TrustStatus is what verifying goes on from, also after a restart.
+type TrustStatus struct {
+	// Commit is the last trusted commit.
+	Commit string `json:"commit,omitempty"`
+	// UntrustedCommit is the one that stops the branch.
+	UntrustedCommit string `json:"untrustedCommit,omitempty"`
+	// TrustFrom is the GitProvider's, once it has been used. It then excuses no rewriting of the branch.
+	TrustFrom string `json:"trustFrom,omitempty"`
 }
 
 // PendingStatus is a commit status that has yet to be ended.

@@ -23,6 +23,8 @@ type Options struct {
 	Publisher  Publisher
 	Clock      clock.Clock
 	Log        *slog.Logger
+	// Trust is the last State.Trust, from before a restart.
+	Trust Trust
 	// Changed says that State has a new answer. It must not block.
 	Changed func()
 }
@@ -44,6 +46,9 @@ type State struct {
 	HostErr     error
 	// Frozen is that of PublisherStatus.
 	Frozen string
+	Trust  Trust
+	// Untrusted is why the tip is kept from the targets, and nothing is pushed.
+	Untrusted UntrustedError
 }
 
 // The reasons for which a branch's requests fail.
@@ -52,12 +57,15 @@ const (
 	ReasonPushRejected         = "PushRejected"
 	ReasonPullRequestFailed    = "PullRequestFailed"
 	ReasonRemoteUnavailable    = "RemoteUnavailable"
+	ReasonUntrustedCommit      = "UntrustedCommit"
 )
 
 // Failure returns what most stands in the branch's way, or nothing.
 func (s State) Failure() (reason, message string) {
 	_, unpublishable := errors.AsType[PublishError](s.Err)
 	switch {
+	case s.Untrusted != "":
+		return ReasonUntrustedCommit, s.Untrusted.Error()
 	case s.ParentMissing:
 		return ReasonParentBranchNotFound, "neither the branch nor its parent exists"
 	case IsRejection(s.Err):
@@ -101,7 +109,7 @@ type orders struct {
 // New returns a branch that does nothing until Run or Step.
 func New(config Config, o Options) *Branch {
 	b := &Branch{Options: o, wake: loops.NewSignal(), orders: orders{config: config}, interrupt: func(error) {}}
-	b.loop = loop{branch: b, upstream: Upstream{Repository: o.Repository}}
+	b.loop = loop{branch: b, upstream: Upstream{Repository: o.Repository}, verifier: verifier{Trust: o.Trust}}
 	return b
 }
 

@@ -15,12 +15,14 @@ func (l *loop) view() View {
 	v := View{
 		Head: u.Head, Serial: l.serial, Written: u.Head, NoticedAt: l.answered, Review: status.Review, Revision: status.Revision, Window: u.Window,
 		Current: m.phase == current, Paused: m.phase == paused, Frozen: status.Frozen,
-		Open: m.acceptsBatches() && u.Head != nil && !l.origin.missing && !u.ReadOnly && !status.Blocked,
+		Open: m.acceptsBatches() && u.Head != nil && !l.origin.missing && !u.ReadOnly && !status.Blocked && l.verifier.refusal == "" && !u.CannotSign(),
 	}
 	if status.Tip != nil && !status.Tip.Commit().IsZero() {
 		v.Written = status.Tip
 	}
-	_, v.Problem = l.state().Failure()
+	if _, v.Problem = l.state().Failure(); v.Problem == "" && u.CannotSign() {
+		v.Problem = SigningRequired
+	}
 	return v
 }
 
@@ -36,7 +38,7 @@ func (l *loop) sortBatches() (usable []*Batch) {
 	l.branch.mu.Unlock()
 	slices.SortFunc(offered, func(a, b *Batch) int { return strings.Compare(a.Target.Name.String(), b.Target.Name.String()) })
 	for _, batch := range offered {
-		if v := l.view(); (v.Open || l.waitsOutRefusal()) && !batch.withdrawn() && batch.Review == v.Review && batch.FitsOn(v.Head) {
+		if v := l.view(); (v.Open || l.waitsOutRefusal() && !l.upstream.CannotSign()) && !batch.withdrawn() && batch.Review == v.Review && batch.FitsOn(v.Head) {
 			usable = append(usable, batch)
 		} else {
 			l.settle(Outcome{Batch: batch, Result: Returned, Unsent: !batch.inDoubt})
@@ -87,8 +89,9 @@ func (l *loop) sweep() {
 func (l *loop) state() State {
 	status := l.status()
 	return State{
-		Fetched: l.upstream.Head != nil || l.origin.missing, Tip: l.upstream.Tip, Err: l.machine.backoff.Err,
+		Fetched: l.upstream.Head != nil || l.origin.missing || l.verifier.refusal != "", Tip: l.upstream.Tip, Err: l.machine.backoff.Err,
 		ParentMissing: l.origin.missing, Recovering: l.origin.recovering, PullRequest: status.Request, HostErr: status.Err, Frozen: status.Frozen,
+		Trust: l.verifier.Trust, Untrusted: l.verifier.refusal,
 	}
 }
 

@@ -19,6 +19,7 @@ type loop struct {
 	machine  machine
 	upstream Upstream
 	origin   origin
+	verifier verifier
 	// credential is the last Remote that was not nil.
 	credential *git.Remote
 
@@ -89,6 +90,7 @@ func (l *loop) obey(o orders) {
 	case is.Remote == nil:
 		l.machine.pause()
 	case reparented || l.machine.phase == paused || is.Remote != was.Remote || is.Interval != was.Interval || is.Host != was.Host,
+		is.TrustedKeys != was.TrustedKeys || is.TrustFrom != was.TrustFrom,
 		o.hurry && l.machine.phase == failing:
 		l.machine.reconfigured(now, is.Remote != l.credential)
 		l.credential = is.Remote
@@ -147,6 +149,15 @@ func (l *loop) fetch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := l.verifier.follow(ctx, u); err != nil {
+		return err
+	}
+	if l.verifier.refusal != "" {
+		l.upstream.Tip, l.unanswered = u.Tip, time.Time{}
+		l.origin = origin{existed: l.origin.existed || !u.Tip.IsZero()}
+		l.machine.distrusted(b.Clock.Now(), u.Interval)
+		return nil
+	}
 	if u.Head != nil {
 		landed, err := b.Publisher.Fetched(ctx, u)
 		l.settle(landed...)
@@ -190,6 +201,7 @@ func (l *loop) publish(ctx context.Context, batches []*Batch) error {
 		return err
 	case tip != nil:
 		l.moveTo(tip)
+		l.verifier.pushed(u.Config, tip.Commit())
 		l.upstream.Tip, l.origin.existed = tip.Commit(), true
 	}
 	l.machine.published()

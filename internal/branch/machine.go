@@ -36,6 +36,8 @@ const (
 	failing
 	// orphaned has neither the branch nor a parent to create it from, and polls.
 	orphaned
+	// untrusted has fetched a commit that it may not use, and polls.
+	untrusted
 )
 
 // operation is the kind of request that failed.
@@ -103,6 +105,12 @@ func (m *machine) fetched(now time.Time, interval time.Duration, hasHead, moved 
 	if !m.pushFailed {
 		m.recovered()
 	}
+}
+
+// distrusted follows a good fetch of a tip that is not trusted.
+func (m *machine) distrusted(now time.Time, interval time.Duration) {
+	m.fetched(now, interval, true, true)
+	m.phase = untrusted
 }
 
 // recovered follows a good push, and the end of whatever a failed one was for.

@@ -33,6 +33,9 @@ type Config struct {
 	Window, Interval time.Duration
 	ReadOnly         bool
 	Style            Style
+	// TrustedKeys, unless nil, must have signed every commit after TrustFrom; see Trust.
+	TrustedKeys *git.TrustedKeys
+	TrustFrom   git.Hash
 	// ProposalBranch and Host are for the Publisher of pull requests. ProposalBranch never changes.
 	ProposalBranch git.Branch
 	Host           Host

@@ -29,6 +29,9 @@ type access struct {
 	credential  *credential
 	style       branch.Style
 	noticeToken []byte
+	// trustedKeys is nil without spec.verify.
+	trustedKeys *git.TrustedKeys
+	trustFrom   git.Hash
 }
 
 // credential is one version of one provider's Secret, with its proofs.
@@ -42,6 +45,7 @@ const (
 	credentialSecret = iota
 	signingSecret
 	noticeSecret
+	verifySecret
 	secretsPerProvider
 )
 
@@ -54,6 +58,9 @@ func secretsOf(p *v1alpha1.GitProvider) (names [secretsPerProvider]string) {
 	}
 	if p.Spec.PushNotices != nil {
 		names[noticeSecret] = p.Spec.PushNotices.SecretRef.Name
+	}
+	if p.Spec.Verify != nil {
+		names[verifySecret] = p.Spec.Verify.SecretRef.Name
 	}
 	return names
 }
@@ -157,7 +164,7 @@ func (a access) close() {
 // parseAccess takes an empty Secret for one that does not exist. Its error is a Problem.
 func parseAccess(p *v1alpha1.GitProvider, secrets [secretsPerProvider]corev1.Secret, policy git.Policy) (access, error) {
 	names := secretsOf(p)
-	for _, i := range []int{credentialSecret, signingSecret} {
+	for _, i := range []int{credentialSecret, signingSecret, verifySecret} {
 		if names[i] != "" && secrets[i].Name == "" {
 			return access{}, status.Stalled(ReasonSecretNotFound, "create the Secret %s/%s", p.Namespace, names[i])
 		}
@@ -166,11 +173,15 @@ func parseAccess(p *v1alpha1.GitProvider, secrets [secretsPerProvider]corev1.Sec
 	if err != nil {
 		return access{}, err
 	}
+	keys, trustFrom, err := parseVerify(p.Spec.Verify, secrets[verifySecret], style.Signer)
+	if err != nil {
+		return access{}, err
+	}
 	remote, err := parseRemote(p.Spec.URL, secrets[credentialSecret], policy)
 	if err != nil {
 		return access{}, err
 	}
-	return access{credential: &credential{remote: remote}, style: style, noticeToken: secrets[noticeSecret].Data["token"]}, nil
+	return access{credential: &credential{remote: remote}, style: style, noticeToken: secrets[noticeSecret].Data["token"], trustedKeys: keys, trustFrom: trustFrom}, nil
 }
 
 func parseRemote(rawURL string, secret corev1.Secret, policy git.Policy) (*git.Remote, error) {

@@ -46,7 +46,9 @@ type branchMemory struct {
 	proposal   v1alpha1.BranchName
 	// switching is set while the group stops because the proposal branch has changed.
 	switching bool
-	host      hostClient[host.Client]
+	// unsigned is what lacksSigning last said. The targets are woken when it changes.
+	unsigned bool
+	host     hostClient[host.Client]
 }
 
 // branchRun is one reconcile of one GitBranch.

@@ -27,6 +27,10 @@ func (r *branchReconciler) gates(ctx context.Context, run *branchRun) error {
 	if err != nil {
 		return err
 	}
+	if unsigned := lacksSigning(provider); run.unsigned != unsigned {
+		run.unsigned = unsigned
+		r.wakeTarget.wake(names(r.catalog.targetsOf(ctx, run.name))...)
+	}
 	if err := r.requireGrant(ctx, run, provider); err != nil {
 		return err
 	}
@@ -100,7 +104,7 @@ func (r *branchReconciler) giveUpIfChanged(ctx context.Context, run *branchRun, 
 		}
 	}
 	if s.Repository != repository {
-		s.Repository, s.Remote, s.LastPushNoticeAt = repository, nil, nil
+		s.Repository, s.Remote, s.LastPushNoticeAt, s.Trust = repository, nil, nil, nil
 	}
 	return nil
 }

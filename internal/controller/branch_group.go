@@ -30,7 +30,7 @@ const errStopping = undecided("waiting for the branch's worker to stop")
 func (r *branchReconciler) runGroup(ctx context.Context, run *branchRun, provider *v1alpha1.GitProvider, a access) (*target.Group, error) {
 	spec := run.branch.Spec
 	config := branch.Config{
-		Remote: a.credential.remote, Style: a.style, ReadOnly: spec.ReadOnly,
+		Remote: a.credential.remote, Style: a.style, ReadOnly: spec.ReadOnly, TrustedKeys: a.trustedKeys, TrustFrom: a.trustFrom,
 		Window: orDefault(spec.CommitWindow, time.Second), Interval: orDefault(spec.Interval, time.Minute),
 		Applied: slices.ContainsFunc(r.catalog.targetsOf(ctx, run.name), applies), Existed: run.branch.Status.Remote != nil,
 	}
@@ -50,7 +50,7 @@ func (r *branchReconciler) runGroup(ctx context.Context, run *branchRun, provide
 		group.Configure(config)
 		return group, nil
 	}
-	group, err := r.launcher.start(run.name, config)
+	group, err := r.launcher.start(run.name, config, recordedTrust(run.branch))
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func (r *branchReconciler) giveUp(ctx context.Context, run *branchRun, flush boo
 			return err
 		}
 		if unpushed := group.Unpushed(); unpushed > 0 && run.branch.UID != "" {
-			r.reporter.Warn(run.branch, ReasonWritesRefused, fmt.Sprintf("%d pending changes were not pushed and remain only in the cluster: %s", unpushed, whyUnpushed(flush, group.State().Err)))
+			r.reporter.Warn(run.branch, ReasonWritesRefused, fmt.Sprintf("%d pending changes were not pushed and remain only in the cluster: %s", unpushed, whyUnpushed(flush, group.State())))
 		}
 		r.groups.remove(run.name)
 		r.wakeTarget.wake(names(r.catalog.targetsOf(ctx, run.name))...)
@@ -117,10 +117,12 @@ func (r *branchReconciler) giveUp(ctx context.Context, run *branchRun, flush boo
 	return r.claims.release(ctx, run)
 }
 
-func whyUnpushed(flush bool, err error) string {
-	switch {
+func whyUnpushed(flush bool, s branch.State) string {
+	switch err := s.Err; {
 	case !flush:
 		return "the branch may no longer be written"
+	case s.Untrusted != "":
+		return s.Untrusted.Error()
 	case err == nil:
 		return "there is no usable credential, or no branch to build on"
 	case errors.Is(err, context.Canceled):

@@ -49,6 +49,10 @@ func (run *branchRun) showRemote(group *target.Group) {
 	case s.Remote == nil || s.Remote.Commit != state.Tip.String() && !throttle(s.Remote.ChangedAt):
 		s.Remote = &v1alpha1.RemoteStatus{Commit: state.Tip.String(), ChangedAt: metav1.Now().Rfc3339Copy()}
 	}
+	// Trust moves with the tip, and so is written no more often, but for its start and for a refusal.
+	if caughtUp := s.Remote == nil || s.Remote.Commit == state.Tip.String(); state.Fetched && (caughtUp || s.Trust == nil || state.Untrusted != "" || s.Trust.UntrustedCommit != "") {
+		s.Trust = trustStatus(state.Trust)
+	}
 	noticed := metav1.NewTime(state.NoticedAt.Truncate(time.Second))
 	if last := s.LastPushNoticeAt; !state.NoticedAt.IsZero() && (last == nil || last.Before(&noticed) && !throttle(*last)) {
 		s.LastPushNoticeAt = &noticed
@@ -58,6 +62,8 @@ func (run *branchRun) showRemote(group *target.Group) {
 // remoteProblem returns why a running branch is not Ready.
 func remoteProblem(spec v1alpha1.GitBranchSpec, s branch.State) error {
 	switch reason, message := s.Failure(); {
+	case s.Untrusted != "":
+		return status.Stalled(reason, "%s", message)
 	case s.ParentMissing && spec.ParentBranch == "":
 		return status.Stalled(branch.ReasonParentBranchNotFound, "the remote has no branch %s; push it, or set parentBranch", spec.Branch)
 	case s.ParentMissing:

@@ -33,7 +33,7 @@ type launcher struct {
 }
 
 // start runs a branch, with the Publisher that its config calls for.
-func (l launcher) start(name types.NamespacedName, config branch.Config) (*target.Group, error) {
+func (l launcher) start(name types.NamespacedName, config branch.Config, trust branch.Trust) (*target.Group, error) {
 	repository, err := branch.NewRepository(l.quota)
 	if err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func (l launcher) start(name types.NamespacedName, config branch.Config) (*targe
 		publisher = pullrequest.New(l.observer.Announce)
 	}
 	b := branch.New(config, branch.Options{
-		Repository: repository, Publisher: publisher, Clock: clock.RealClock{}, Log: log, Changed: func() { l.wakeBranch.wake(name) },
+		Repository: repository, Publisher: publisher, Clock: clock.RealClock{}, Log: log, Trust: trust, Changed: func() { l.wakeBranch.wake(name) },
 	})
 	return target.Start(b, target.Environment{
 		Observer: l.observer, NewSource: folder.New, Records: l.records, Owners: l.owners, Clock: clock.RealClock{}, Log: log, Writers: parallelWrites,

@@ -39,6 +39,10 @@ func (p permissions) path(ctx context.Context, t *v1alpha1.GitTarget, b *v1alpha
 	if b.Spec.ReadOnly && t.Spec.Direction != v1alpha1.GitToCluster {
 		return path, status.Stalled(ReasonBranchReadOnly, "the GitBranch %s/%s is readOnly, and serves only the direction GitToCluster", b.Namespace, b.Name)
 	}
+	provider := &v1alpha1.GitProvider{}
+	if t.Spec.Commits() && p.cache.Get(ctx, providerOf(b), provider) == nil && lacksSigning(provider) {
+		return path, status.Stalled(ReasonSigningRequired, "the GitProvider %s has verify, so a target that commits needs its commit.signing", providerOf(b))
+	}
 	return path, nil
 }
 

@@ -58,6 +58,9 @@ func (p *push) resume(ctx context.Context, tip *git.Snapshot, r *requests) (err 
 		} else if !ours {
 			return branch.PublishError(fmt.Sprintf("the branch %s holds someone else's work; merge or delete it, or name another in pullRequest.branch", p.ProposalBranch))
 		}
+		if err := p.verify(ctx, tip); err != nil {
+			return err
+		}
 		p.old = tip
 	}
 	p.round = p.last
@@ -65,6 +68,16 @@ func (p *push) resume(ctx context.Context, tip *git.Snapshot, r *requests) (err 
 		p.round = round{after: r.ended.Number, from: p.old.Commit()}
 	}
 	return nil
+}
+
+// verify keeps the daemon from signing a stranger's change, which it would by building on it or by repeating it.
+func (p *push) verify(ctx context.Context, tip *git.Snapshot) error {
+	// What a round was built on was verified then.
+	suspect, err := p.SuspectAfter(ctx, tip.Commit(), cmp.Or(p.last.from, p.Head.Commit()))
+	if err != nil || suspect == nil {
+		return err
+	}
+	return branch.PublishError(fmt.Sprintf("commit %s on %s is not trusted: %s; take it off that branch, or delete the branch", suspect.Commit, p.ProposalBranch, suspect.Why))
 }
 
 // descends may say no for a distant ancestor, which costs only a needless merge.
