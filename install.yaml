@@ -359,6 +359,11 @@ spec:
                     maxLength: 2048
                     pattern: ^https?://[^\s@?#]+$
                     type: string
+                  cluster:
+                    description: Cluster goes into the name of each status, to tell
+                      apart clusters whose targets have the same names.
+                    pattern: ^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$
+                    type: string
                   host:
                     description: Host is the kind of server, which decides the API
                       that is used.
@@ -573,6 +578,24 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              pendingStatuses:
+                description: PendingStatuses are the commit statuses that the host
+                  shows as pending.
+                items:
+                  description: PendingStatus is a commit status that has yet to be
+                    ended.
+                  properties:
+                    commit:
+                      description: Commit is the commit's hash.
+                      type: string
+                    name:
+                      description: Name is the status's name at the host.
+                      type: string
+                  required:
+                  - commit
+                  - name
+                  type: object
+                type: array
               proposalBranch:
                 description: ProposalBranch is the proposal branch that it holds as
                   well.
@@ -619,6 +642,21 @@ spec:
                 description: Repository is the normalized repository, the same for
                   every spelling of its URL.
                 type: string
+              trust:
+                description: Trust is how far the branch's commits are verified, if
+                  the GitProvider has verify.
+                properties:
+                  commit:
+                    description: Commit is the last trusted commit.
+                    type: string
+                  trustFrom:
+                    description: TrustFrom is the GitProvider's, once it has been
+                      used. It then excuses no rewriting of the branch.
+                    type: string
+                  untrustedCommit:
+                    description: UntrustedCommit is the one that stops the branch.
+                    type: string
+                type: object
             type: object
         required:
         - spec
