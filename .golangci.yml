@@ -22,7 +22,7 @@ linters:
         git:
           files: ["${base-path}/git/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/go-git, golang.org/x]
+          allow: [$gostd, github.com/go-git, github.com/ProtonMail/go-crypto, github.com/pjbgf/sha1cd, golang.org/x]
         small-binary:
           files: ["!${base-path}/test/**", "!${base-path}/internal/source/helm/render/**", "!$test"]
           list-mode: lax

@@ -35,7 +35,7 @@ test: servers ## Run the tests that need only Go and git.
 	$(GO_TEST) -timeout 30m $(TEST_FLAGS) ./...
 
 test-full: ## Run the tests that need further programs.
-	@$(PROGRAMS) $(SERVERS) gitea helm promtool actionlint ssh-keygen sops >/dev/null
+	@$(PROGRAMS) $(SERVERS) gitea helm promtool actionlint ssh-keygen gpg sops kube-controller-manager >/dev/null
 	$(GO_TEST) -timeout 30m -tags full $(TEST_FLAGS) ./test/full/...
 
 test-long: ## Run the tests that are slow, or need a large build of their own.

@@ -109,7 +109,7 @@ func (r *commitStatusReconciler) connect(ctx context.Context, b *v1alpha1.GitBra
 // wanted has a status for each target that the branch admits.
 func (r *commitStatusReconciler) wanted(ctx context.Context, b *v1alpha1.GitBranch) (wanted []host.Status) {
 	for _, t := range r.catalog.targetsOf(ctx, client.ObjectKeyFromObject(b)) {
-		if _, err := r.permissions.path(ctx, t, b); err == nil && t.Status.SyncedCommit != "" && !t.Spec.DryRun {
+		if _, err := r.permissions.path(ctx, t, b); err == nil && status.LastRead(t) != "" && !t.Spec.DryRun {
 			wanted = append(wanted, commitStatusOf(t, b.Spec.CommitStatus.Cluster))
 		}
 	}
@@ -120,6 +120,6 @@ func (r *commitStatusReconciler) wanted(ctx context.Context, b *v1alpha1.GitBran
 func commitStatusOf(t *v1alpha1.GitTarget, cluster string) host.Status {
 	stages := map[status.Rollout]host.Stage{status.RolloutPending: host.Pending, status.RolloutHealthy: host.Healthy, status.RolloutFailed: host.Failed}
 	rollout, message := status.RolloutOf(t)
-	key := host.StatusKey{Name: host.StatusName(cluster, client.ObjectKeyFromObject(t).String()), Commit: t.Status.SyncedCommit}
+	key := host.StatusKey{Name: host.StatusName(cluster, client.ObjectKeyFromObject(t).String()), Commit: status.LastRead(t)}
 	return host.Status{StatusKey: key, Stage: stages[rollout], Description: message}
 }

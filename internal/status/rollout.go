@@ -48,6 +48,14 @@ func RolloutOf(t *v1alpha1.GitTarget) (_ Rollout, message string) {
 	}
 }
 
+// LastRead returns the commit that a target's rollout is about. That is later than syncedCommit while the folder cannot be used.
+func LastRead(t *v1alpha1.GitTarget) string {
+	if len(t.Status.RecentCommits) > 0 {
+		return t.Status.RecentCommits[0]
+	}
+	return t.Status.SyncedCommit
+}
+
 // HasRead reports whether a commit, or the start of its hash, is among the last that a target has read.
 func HasRead(t *v1alpha1.GitTarget, commit string) bool {
 	return strings.HasPrefix(t.Status.SyncedCommit, commit) || slices.ContainsFunc(t.Status.RecentCommits, func(recent string) bool { return strings.HasPrefix(recent, commit) })

@@ -23,6 +23,7 @@ var acts = []struct {
 	{"An edit of a Helm chart's object becomes a change of values", helmValues},
 	{"A committed SecurityGroup labels pods, and an edit comes back", securityGroup},
 	{"A committed ServiceExposure opens an address pool", exposure},
+	{"A bad image turns its commit red and holds what depends on it, until it is undone", rollout},
 }
 
 func main() {
@@ -54,6 +55,11 @@ func run(ctx context.Context, keep, chart bool) (err error) {
 		return err
 	}
 	s := &stage{ctx: ctx, Stack: stack}
+	defer func() {
+		for _, closer := range s.closers {
+			closer()
+		}
+	}()
 	s.repo, err = stack.Git.NewRepo("config")
 	if err != nil {
 		return err

@@ -18,6 +18,8 @@ type stage struct {
 	ctx  context.Context
 	repo *gitserver.Repo
 	err  error
+	// closers end what the acts have started.
+	closers []func()
 }
 
 func (s *stage) do(step func() error) {

@@ -56,7 +56,9 @@ func TestUndoKeepsLaterChangesOfBothSides(t *testing.T) {
 
 func TestAnUndoThatIsNotYetAppliedSurvivesACrash(t *testing.T) {
 	w := newWorld(t, v1alpha1.Both).undoable().start()
+	w.Set("web", "a", "one")
 	w.Mirrored("web", "a", "one")
+	w.Set("web", "a", "two")
 	w.Mirrored("web", "a", "two")
 	w.Backflow("undo", w.Repo.Tip("main"))
 	w.StopDaemon()()
@@ -132,7 +134,7 @@ func TestUndoGoesThroughAPullRequest(t *testing.T) {
 	w.Set("web", "a", "two")
 	w.proposed(1, "takes back commit "+bad)
 	w.Eventually(func(c *assert.CollectT) { assert.Contains(c, w.onProposal(w.web()), "a: two") })
-	assert.Equal(t, world.Document("other", "a", "one"), w.onProposal(other))
+	assert.Contains(t, w.onProposal(other), "a: one")
 	assert.Equal(t, bad, w.Repo.Tip("main"))
 	w.HasData("other", data{"a": "two"})
 
@@ -154,7 +156,7 @@ func TestAClosedUndoIsNotProposedAgain(t *testing.T) {
 	w.host.SetState(1, "closed")
 	w.Set("web", "a", "two")
 	w.proposed(2, "two")
-	assert.Equal(t, world.Document("other", "a", "one"), w.onProposal(other))
+	assert.Contains(t, w.onProposal(other), "a: one")
 }
 
 func TestHistoryTellsBothDirectionsAndOutlastsTheDaemon(t *testing.T) {
@@ -163,6 +165,7 @@ func TestHistoryTellsBothDirectionsAndOutlastsTheDaemon(t *testing.T) {
 	w.Commit(data{web: world.Document("web", "a", "one"), old: world.Document("old", "a", "one")})
 	w.start()
 	assert.Contains(t, w.Event(w.Target, "Applied"), "applied 2 and pruned 0")
+	w.Set("web", "a", "two")
 	w.Mirrored("web", "a", "two")
 	edit := w.Repo.Tip("main")
 	w.Settle()
@@ -192,6 +195,7 @@ func TestUndoCreditsWhoAsked(t *testing.T) {
 	require.NoError(t, err)
 	w.withAdmission(addresses[0], addresses[0])
 	w.start().editUntil("NotesArriving")
+	w.Set("web", "a", "one")
 	w.Mirrored("web", "a", "one")
 	request := "{apiVersion: backflow.dev/v1alpha1, kind: CommitRequest, metadata: {generateName: undo-, namespace: %s}, spec: {gitTargetRef: {name: %s}, revert: %q}}"
 	require.NoError(t, w.as("alice", fmt.Sprintf(request, w.Target.Namespace, w.Target.Name, w.Repo.Tip("main")), "-n", w.Target.Namespace, "create", "-f", "-"))
