@@ -77,6 +77,10 @@ func (p *push) verify(ctx context.Context, tip *git.Snapshot) error {
 	if err != nil || suspect == nil {
 		return err
 	}
+	// A rebase brings in the branch's own commits, which trustFrom may have passed.
+	if _, onBranch, err := p.Since(ctx, p.Head.Commit(), suspect.Commit); err != nil || onBranch {
+		return err
+	}
 	return branch.PublishError(fmt.Sprintf("commit %s on %s is not trusted: %s; take it off that branch, or delete the branch", suspect.Commit, p.ProposalBranch, suspect.Why))
 }
 

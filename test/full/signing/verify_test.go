@@ -185,5 +185,16 @@ func TestOnlySignedCommitsCount(t *testing.T) {
 
 		w.Git("update-ref", "refs/heads/"+proposals, good)
 		proposed("pink")
+
+		// A rebase onto a commit that trustFrom has passed is no stranger's amendment.
+		passed := w.paint(w.stranger, "db", "black")
+		w.trustFrom(passed)
+		w.HasData("db", data{"colour": "black"})
+		w.ann.git("fetch", "origin")
+		w.ann.git("reset", "--hard", "origin/"+proposals)
+		w.ann.git("rebase", "origin/main")
+		w.ann.git("push", "--force", "origin", "HEAD:"+proposals)
+		w.Set("web", "colour", "gold")
+		proposed("gold")
 	})
 }
