@@ -6,6 +6,10 @@ const (
 	AnnotationHoldUntil = "backflow.dev/hold-until"
 	// AnnotationPrune protects an object and its file when it is "disabled".
 	AnnotationPrune = "backflow.dev/prune"
+	// AnnotationWave is a whole number that orders applies under ordering: Waves.
+	AnnotationWave = "backflow.dev/wave"
+	// AnnotationRecreate, when it is "enabled", has an object deleted and created if a commit changes an immutable field.
+	AnnotationRecreate = "backflow.dev/recreate"
 	// AnnotationResolve, on a GitTarget, holds a Resolution as JSON.
 	AnnotationResolve = "backflow.dev/resolve"
 )

@@ -23,6 +23,7 @@ import (
 	"github.com/backflow-dev/backflow/internal/source/helm"
 	"github.com/backflow-dev/backflow/internal/source/helm/chart"
 	"github.com/backflow-dev/backflow/internal/status"
+	"github.com/backflow-dev/backflow/internal/target"
 )
 
 // targetReconciler admits GitTargets, hands them to their branch's group, and writes their status.
@@ -59,8 +60,9 @@ type targetMemory struct {
 	keys       parsedKeys
 	hadBase    bool
 	// helm was made from helmInputs.
-	helm       *helm.Config
-	helmInputs helmInputs
+	helm         *helm.Config
+	helmInputs   helmInputs
+	dependencies target.Dependencies
 }
 
 func (r *targetReconciler) setup(mgr manager.Manager, wake *waker) error {
@@ -77,6 +79,11 @@ func (r *targetReconciler) setup(mgr manager.Manager, wake *waker) error {
 		Watches(&v1alpha1.GitBranch{}, enqueue(func(ctx context.Context, b client.Object) []types.NamespacedName {
 			return names(r.catalog.targetsOf(ctx, client.ObjectKeyFromObject(b)))
 		}), builder.WithPredicates(branchMatters)).
+		Watches(&v1alpha1.GitTarget{}, enqueue(r.catalog.dependentsOf), builder.WithPredicates(rolloutMatters)).
+		// A branch's grant also says who may depend on its targets.
+		Watches(&v1alpha1.GitBranch{}, enqueue(func(ctx context.Context, _ client.Object) []types.NamespacedName {
+			return names(r.catalog.targetsWhere(ctx, hasDependencies))
+		}), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		// Any target may be affected: through its selector, its grant, or a rival's grant for its path.
 		Watches(coreMetadata("Namespace"), enqueue(func(ctx context.Context, _ client.Object) []types.NamespacedName {
 			return names(r.catalog.targets(ctx))

@@ -76,6 +76,7 @@ func configOf(t *v1alpha1.GitTarget) target.Config {
 			IncludeManaged:  spec.IncludeManaged,
 			AllowEmpty:      spec.AllowEmpty,
 			FolderDecides:   spec.FolderDecides(),
+			Waves:           spec.Ordering == v1alpha1.OrderByWaves && spec.Direction != v1alpha1.ClusterToGit,
 			Helm:            spec.Helm != nil,
 			Grace:           plan.DeletionGrace,
 			CredentialGuard: spec.CredentialGuard,

@@ -28,7 +28,15 @@ const (
 // sync hands an admitted target to its branch's group, and copies the running target's report into its status.
 func (r *targetReconciler) sync(ctx context.Context, t *v1alpha1.GitTarget, m *targetMemory, b *v1alpha1.GitBranch, config target.Config) error {
 	var state target.Report
+	var unmet *status.Problem
 	if group := r.groups.get(client.ObjectKeyFromObject(b)); group != nil {
+		if hasDependencies(t) {
+			var list []target.Dependency
+			list, unmet = r.dependenciesOf(ctx, t)
+			if config.Dependencies = &m.dependencies; m.dependencies.Set(list) {
+				group.Wake()
+			}
+		}
 		group.SetTarget(config)
 		if running := group.Target(t.UID); running != nil {
 			state = running.Report()
@@ -44,6 +52,9 @@ func (r *targetReconciler) sync(ctx context.Context, t *v1alpha1.GitTarget, m *t
 		}
 		t.Status.SyncStatus = *state.Status.DeepCopy()
 		setHealth(t, state.Health)
+	}
+	if unmet != nil {
+		return unmet
 	}
 	return targetProblem(t, b, state, config.Suspended)
 }
@@ -66,6 +77,9 @@ func targetProblem(t *v1alpha1.GitTarget, b *v1alpha1.GitBranch, state target.Re
 	}
 	if problem := attention(t); problem != nil {
 		return problem
+	}
+	if state.Wait.Reason != "" {
+		return status.Waiting(state.Wait.Reason, "%s", state.Wait.Message)
 	}
 	if !state.Synced {
 		return status.Waiting(status.ReasonProgressing, "%s", withFrozen("pushing the changes found at the start", state.Frozen))

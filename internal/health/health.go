@@ -102,7 +102,7 @@ func judgeJob(u *unstructured.Unstructured, result *status.Result) *Verdict {
 	case result.Status == status.FailedStatus:
 		why, _ := condition(u.Object, "Failed")["message"].(string)
 		return failed(cmp.Or(why, result.Message))
-	case isTrue(u.Object, "Complete") || field(u.Object, "spec", "suspend") == true:
+	case isTrue(u.Object, "Complete"):
 		return nil
 	default:
 		return Progressing("it has not completed")

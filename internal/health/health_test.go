@@ -53,7 +53,7 @@ func TestKstatus(t *testing.T) {
 		job + "status: {startTime: '2030-01-02T03:04:05Z', active: 1}":                                                "progressing: it has not completed",
 		job + "status: {conditions: [{type: Complete, status: 'True'}]}":                                              "healthy",
 		job + "status: {conditions: [{type: Failed, status: 'True', message: backoff limit}]}":                        "failed: backoff limit",
-		job + "spec: {suspend: true}":   "healthy",
+		job + "spec: {suspend: true}":   "progressing",
 		pod + "status: {phase: Failed}": "failed",
 		pod + "spec: {restartPolicy: Never}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}":  "progressing",
 		pod + "spec: {restartPolicy: Always}, status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}": "healthy",

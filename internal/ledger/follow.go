@@ -91,7 +91,12 @@ func (l *Ledger) reindex(read func(touch func(object.Key)) error) (changed bool,
 }
 
 func (l *Ledger) follow(ctx context.Context, to *git.Snapshot) error {
-	changed, err := l.reindex(func(touch func(object.Key)) error { return l.Source.Sync(ctx, to, touch) })
+	changed, err := l.reindex(func(touch func(object.Key)) error {
+		return l.Source.Sync(ctx, to, func(key object.Key) {
+			l.noteEdit(key)
+			touch(key)
+		})
+	})
 	for key, state := range l.Unsettled() {
 		if state.StaleAfterCommit(changed) {
 			l.options.Changed(key)
@@ -99,7 +104,7 @@ func (l *Ledger) follow(ctx context.Context, to *git.Snapshot) error {
 	}
 	if changed {
 		// A batch is pushed only onto the documents that it was drafted on.
-		l.othersCommitted, l.push = true, nil
+		l.othersCommitted, l.push, l.editedAt = true, nil, to.Commit()
 	}
 	if err == nil {
 		l.head = to.Commit()

@@ -51,6 +51,8 @@ type Options struct {
 	Locate func(object.Key) object.Key
 	// Changed hears of each object whose documents change.
 	Changed func(object.Key)
+	// Waves is set if the target needs TakeEdits.
+	Waves bool
 	// Watch is set if the target sees only the objects that its ledger has. Recover calls it before it looks at them.
 	Watch func(context.Context, *Ledger) error
 }
@@ -61,6 +63,7 @@ type Ledger struct {
 	Source    source.Source
 	Deletions plan.Deletions
 	Restores  plan.Restores
+	Hooks     plan.Hooks
 	// Recipients, Definitions and Namespaces are those of Record.
 	Recipients              []string
 	Definitions, Namespaces map[string]types.UID
@@ -68,6 +71,9 @@ type Ledger struct {
 	options Options
 	// head is the last commit that was read. Source is behind it while the folder is unusable.
 	head git.Hash
+	// edits has the earlier document of each object that TakeEdits is to return, and editedAt is the commit of the last.
+	edits    map[object.Key]object.Content
+	editedAt git.Hash
 	// applies numbers the last apply.
 	applies int64
 	// push is the last one that was announced, until it has landed.
@@ -86,7 +92,10 @@ type Ledger struct {
 
 func newLedger(o Options) *Ledger {
 	s := o.NewSource(o.Reading)
-	return &Ledger{States: newStates(s), Source: s, Definitions: map[string]types.UID{}, Namespaces: map[string]types.UID{}, options: o}
+	return &Ledger{
+		States: newStates(s), Source: s, Definitions: map[string]types.UID{}, Namespaces: map[string]types.UID{}, options: o,
+		edits: map[object.Key]object.Content{},
+	}
 }
 
 // Commit returns the commit that the documents are from, or "" if there is none.
@@ -116,6 +125,7 @@ type Push struct {
 // BeforeApply saves what recovery needs to make sense of the writes that these objects wait for.
 func (l *Ledger) BeforeApply(ctx context.Context, keys []object.Key) error {
 	needed := !l.recoverable() || !l.stored.sameUIDs(&Record{Definitions: l.Definitions, Namespaces: l.Namespaces})
+	needed = needed || l.stored.Hooks.Change != l.Hooks.Change
 	for _, key := range keys {
 		state := l.Get(key).AboutToWrite(l.options.Clock.Now())
 		l.Set(key, state)
@@ -140,8 +150,7 @@ func (l *Ledger) Attempt(state plan.State) plan.Attempt {
 			return earlier
 		}
 	}
-	l.applies++
-	a.Mark = mark{l.options.Target.UID, l.applies, l.at()}.String()
+	a.Mark = l.NewMark()
 	return a
 }
 
@@ -181,6 +190,7 @@ func (l *Ledger) record() *Record {
 	r.Recipients, r.Definitions, r.Namespaces = l.Recipients, l.Definitions, l.Namespaces
 	r.Sweeping = l.Restores.Sweeping
 	r.Reading = l.options.Reading
+	r.Hooks, r.Edited = l.Hooks, len(l.edits) > 0
 	return &r
 }
 
@@ -255,6 +265,14 @@ func (l *Ledger) SaveDue() time.Time {
 // Save stores the record if it has changed.
 func (l *Ledger) Save(ctx context.Context) error {
 	if l.SaveDue().IsZero() {
+		return nil
+	}
+	return l.save(ctx)
+}
+
+// SaveHooks stores a launch or an outcome at once.
+func (l *Ledger) SaveHooks(ctx context.Context) error {
+	if l.stored != nil && l.stored.Hooks.Equal(l.Hooks) {
 		return nil
 	}
 	return l.save(ctx)

@@ -46,6 +46,9 @@ type Record struct {
 	// Emptying says why deletions are held, and Shrinking that the target has only just become small; see plan.Deletions.
 	Emptying  bool `json:"emptying,omitempty"`
 	Shrinking bool `json:"shrinking,omitempty"`
+	// Edited is set if it is yet to be seen whether the last commits make the Hooks due.
+	Hooks  plan.Hooks `json:"hooks,omitzero"`
+	Edited bool       `json:"edited,omitempty"`
 }
 
 const format = 1
@@ -124,7 +127,8 @@ func sortExceptions(all []Exception) {
 func (r *Record) sameBesidesBases(other *Record) bool {
 	return r.Applies == other.Applies && r.DeletionsHeld == other.DeletionsHeld && slices.Equal(r.Recipients, other.Recipients) &&
 		r.Reading == other.Reading && r.Sweeping == other.Sweeping && r.Emptying == other.Emptying && r.Shrinking == other.Shrinking &&
-		slices.Equal(r.Attempts, other.Attempts) && reflect.DeepEqual(r.Proposals, other.Proposals) && r.sameUIDs(other)
+		slices.Equal(r.Attempts, other.Attempts) && reflect.DeepEqual(r.Proposals, other.Proposals) && r.sameUIDs(other) &&
+		r.Hooks.Equal(other.Hooks) && r.Edited == other.Edited
 }
 
 func (r *Record) sameUIDs(other *Record) bool {

@@ -48,7 +48,7 @@ func Recover(ctx context.Context, o Options, head *git.Snapshot, objects iter.Se
 		return l, NoRecord, err
 	}
 	l.applies, l.Deletions.Held, l.Recipients = record.Applies, record.DeletionsHeld, record.Recipients
-	l.Deletions.Emptying = record.Emptying
+	l.Deletions.Emptying, l.Hooks = record.Emptying, record.Hooks
 	if record.Shrinking {
 		l.Deletions.Shrinking(o.Clock.Now())
 	}
@@ -103,7 +103,7 @@ func (l *Ledger) startOverFrom(ctx context.Context, record *Record, head *git.Sn
 func (l *Ledger) StartOver(ctx context.Context, head *git.Snapshot) (*Ledger, error) {
 	fresh := newLedger(l.options)
 	fresh.Deletions, fresh.Recipients, fresh.Restores = l.Deletions, l.Recipients, l.Restores
-	fresh.saves, fresh.follows = l.saves, l.follows
+	fresh.saves, fresh.follows, fresh.Hooks = l.saves, l.follows, l.Hooks
 	// Marks from before must never pass for applies that the next record lacks.
 	fresh.applies = max(l.applies, l.options.Clock.Now().UnixMicro())
 	for key, state := range l.Unsettled() {
@@ -190,6 +190,9 @@ func (l *Ledger) restore(ctx context.Context, record *Record, commit git.Hash) e
 	for _, e := range record.Bases.Exceptions {
 		// A kind that was unknown then may have a scope now.
 		l.Set(l.options.Locate(e.Key), plan.State{Memory: e.memory()})
+		if record.Edited && l.options.Waves {
+			l.edits[l.options.Locate(e.Key)] = e.Git
+		}
 	}
 	for _, a := range record.Attempts {
 		state := l.Get(a.Key)
@@ -203,7 +206,7 @@ func (l *Ledger) restore(ctx context.Context, record *Record, commit git.Hash) e
 	}
 	maps.Copy(l.Definitions, record.Definitions)
 	maps.Copy(l.Namespaces, record.Namespaces)
-	l.head, l.stored = commit, record
+	l.head, l.editedAt, l.stored = commit, commit, record
 	return nil
 }
 

@@ -33,7 +33,12 @@ func (e NotInEffect) Error() string {
 type DryRun struct {
 	Intent object.Content
 	Err    error
+	// Create is set if a field is immutable and the document asks to be recreated.
+	Create *TrialCreate
 }
+
+// TrialCreate is what the server would say to the document as a new object.
+type TrialCreate struct{ Err error }
 
 // dryRun returns false if the decision must stop, to ask or to start again.
 func (d *decision) dryRun(want object.Content) (DryRun, bool) {

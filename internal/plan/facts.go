@@ -24,6 +24,8 @@ type Policy struct {
 	FolderDecides bool
 	// Helm is set when edits of a chart's objects are written as values.
 	Helm bool
+	// Waves is set when applies go in waves, and hooks are run.
+	Waves bool
 	// Grace is how long a missing object may take to come back; see DeletionGrace.
 	Grace time.Duration
 }

@@ -34,7 +34,7 @@ func (s State) AboutToWrite(now time.Time) State {
 	if s.Step.Launches() {
 		s.Base = s.Step.launching(now)
 	}
-	if s.Step.Action == Delete {
+	if s.Step.Action == Delete || s.Step.Replaces {
 		s.Deleting = s.Step.Live.UID
 	}
 	return s
@@ -45,7 +45,8 @@ func (s State) AboutToWrite(now time.Time) State {
 func (s State) Written(live *intent.Live) (_ State, again bool) {
 	step := s.Step
 	s = s.took(step)
-	if step.Action == Delete {
+	if step.Action == Delete || step.Replaces {
+		s.Replacing = step.Replaces
 		s.Base, s.Deleting, s.Deleted, s.Approved = Base{}, "", step.Live.UID, false
 		return s, false
 	}
@@ -70,7 +71,7 @@ func (s State) WriteFailed(attempt Attempt, err error) State {
 		reason = ReasonApplyFailed
 		var status apierrors.APIStatus
 		refused := errors.As(err, &status) && status.Status().Code < http.StatusInternalServerError
-		if !refused && !slices.Contains(s.Attempts, attempt) {
+		if !refused && !s.Step.Replaces && !slices.Contains(s.Attempts, attempt) {
 			s.Attempts = append(slices.Clone(s.Attempts), attempt)
 		}
 	}

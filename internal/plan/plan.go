@@ -29,6 +29,7 @@ var rules = []func(*decision) verdict{
 	checkRendered,
 	checkOtherTools,
 	checkOwners,
+	checkPlace,
 	checkDefinition,
 	checkNamespace,
 	checkOwnWrites,
@@ -54,6 +55,7 @@ var rules = []func(*decision) verdict{
 	checkUnshareable,
 	checkCredentials,
 	checkRefusal,
+	checkRecreate,
 }
 
 // decision is one call of Decide.
@@ -88,6 +90,8 @@ type decision struct {
 	result result
 	// file and archiveFile are result's Want and Archive, encrypted.
 	file, archiveFile []byte
+	// replaces is set if the Apply is to start with a deletion.
+	replaces bool
 	// chosen is set when a person picked the winner.
 	chosen bool
 	// closedURL links the closed pull request for which the object is held.
@@ -101,7 +105,8 @@ func Decide(facts Facts, state State) (State, Step) {
 	d := newDecision(facts, state.unlaunched())
 	merged := !slices.ContainsFunc(d.rules(), func(rule func(*decision) verdict) bool { return rule(d) == stop })
 	// While the object cannot be seen, it is unknown whether our deletion of it went through.
-	if facts.Visibility != Unknown {
+	// A deletion that is to replace it may still arrive.
+	if facts.Visibility != Unknown && (state.Deleting == "" || !mayReplace(d)) {
 		d.next.Deleting = ""
 	}
 	d.next.Base = d.sides.Base
@@ -116,6 +121,8 @@ func Decide(facts Facts, state State) (State, Step) {
 	if d.again {
 		step.Action = Again
 	}
+	d.next.Waits = d.next.Waits && !d.Paused() && d.next.Phase != Writing && d.next.Unapplied(d.sides.Git)
+	d.next.Replacing = d.next.Replacing && !d.hasBase() && d.next.Unapplied(d.sides.Git)
 	forgetPace(d)
 	forgetOrigin(d)
 	step.Evidence = d.evidence
@@ -153,7 +160,7 @@ func newDecision(facts Facts, state State) *decision {
 	}
 	adoptMerged(d)
 	if state.Deleting != "" && (facts.Live == nil || facts.Live.Terminating || facts.Live.UID != state.Deleting) {
-		d.sides.Base = Base{}
+		d.sides.Base, d.next.Replacing = Base{}, Recreates(d.sides.Git)
 	}
 	return d
 }
@@ -198,7 +205,7 @@ func (d *decision) step() Step {
 	r := d.result
 	step := Step{
 		Action: r.Action, Key: d.Key, Resource: d.Resource, Document: d.doc, Live: d.Live, Sides: d.sides, Want: r.Want, Archive: r.Archive,
-		File: d.file, ArchiveFile: d.archiveFile, Chosen: d.chosen, base: r.Base, reverted: r.Reverted, partial: r.Partial,
+		File: d.file, ArchiveFile: d.archiveFile, Chosen: d.chosen, Replaces: d.replaces, base: r.Base, reverted: r.Reverted, partial: r.Partial,
 	}
 	if r.Archive != "" {
 		step.conflictID = conflictID(d)
@@ -241,6 +248,9 @@ func route(d *decision, last State) Step {
 		return step
 	case d.Stopping:
 		// What a target leaves undone in the cluster is still in Git for whoever comes next.
+	case d.next.Waits && step.carriesCommit():
+		d.next.Phase, d.next.Step = Waiting, new(step)
+		return step
 	default:
 		step.Condition = condition(d, last)
 		d.next.Phase, d.next.Step = Writing, new(step)

@@ -92,7 +92,7 @@ func adoptMerged(d *decision) {
 // applyBeforeReview applies Git's changes before the cluster's are committed, and not after as usual,
 // because under review that commit may wait for days or be turned down. See also gitGoesFirst.
 func applyBeforeReview(d *decision) {
-	if d.result.Action != Commit || d.result.Archive != "" || !d.Review.Required && !gitGoesFirst(d) {
+	if d.result.Action != Commit || d.result.Archive != "" || d.next.Waits || !d.Review.Required && !gitGoesFirst(d) {
 		return
 	}
 	switch r, changed := d.sides.applyFirst(PreferCluster); {

@@ -20,6 +20,8 @@ const (
 	InSync
 	// Drifted is a difference that the rules leave alone.
 	Drifted
+	// Hook is a document that is run, and never compared; see hooks.go.
+	Hook
 	// Skipped is a document that is not the target's to sync.
 	Skipped
 	// Postponed waits for a time, another target or another object.
@@ -32,6 +34,8 @@ const (
 	Planned
 	// Deferred is a write that waits a while: the object has only just gone, or keeps changing.
 	Deferred
+	// Waiting is a write to the cluster whose turn has not come: a dependency or an earlier wave is not healthy.
+	Waiting
 	// Writing waits for its write to the cluster.
 	Writing
 	// Pending waits for its commit to be pushed.
@@ -77,7 +81,7 @@ type State struct {
 	// Note or Conflict is the object's entry in status.
 	Note     *v1alpha1.Note
 	Conflict *v1alpha1.Conflict
-	// Step is what a Writing, Pending or Proposed object waits for.
+	// Step is what a Waiting, Writing, Pending or Proposed object waits for.
 	Step *Step
 	// Next is the write that is deferred. The object is Deferred, or still Proposed.
 	Next *Step
@@ -117,6 +121,10 @@ type Memory struct {
 	ReturnedAt time.Time
 	// Deleted is the UID of an object that we deleted and the watch still shows.
 	Deleted types.UID
+	// Replacing is set from our deletion of an object until it is created anew, for which it waits for nothing.
+	Replacing bool
+	// Waits is set while Git's change waits for its turn. The cluster's changes are committed meanwhile.
+	Waits bool
 	// Approved is set when a person has allowed its deletion.
 	Approved bool
 	// Sent is set while the proposal's last version is known to be on the proposal branch.

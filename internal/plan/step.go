@@ -54,6 +54,8 @@ type Step struct {
 	// Chosen is set when a person picked the winner.
 	Chosen    bool
 	Condition Condition
+	// Replaces is set for an Apply that is carried out by deleting the object, which the next step creates.
+	Replaces bool
 
 	base       Base
 	reverted   []object.Path

@@ -39,6 +39,8 @@ type Config struct {
 	Keys *sops.Keys
 	// HadBase is set if the target had synced before this daemon first saw it.
 	HadBase bool
+	// Dependencies is nil unless the spec has some.
+	Dependencies *Dependencies
 	// Resolution is the text of the resolve annotation.
 	Resolution string
 }
@@ -53,7 +55,7 @@ func (c Config) applies() bool { return c.ToCluster && !c.DryRun }
 // readsLike reports whether what was read under one config is still good under the other.
 func (c Config) readsLike(other Config) bool {
 	return c.FolderDecides == other.FolderDecides && c.Reading == other.Reading && c.Keys == other.Keys && c.Grant == other.Grant &&
-		c.Wrapper == other.Wrapper && c.Identity == other.Identity && c.terms() == other.terms()
+		c.Waves == other.Waves && c.Wrapper == other.Wrapper && c.Identity == other.Identity && c.terms() == other.terms()
 }
 
 // Cluster is the cluster as one target sees it; see cluster.View.
@@ -79,6 +81,8 @@ type Cluster interface {
 	HasDefinition(context.Context, types.UID) (bool, error)
 	NamespaceUID(ctx context.Context, name string) (types.UID, error)
 	MayChange(context.Context, cluster.Observation) bool
+	TryCreate(ctx context.Context, seen cluster.Observation, doc object.Content) error
+	ReadHook(context.Context, cluster.Observation) (*intent.Live, *health.Verdict, error)
 	Unhealthy() []object.Key
 	Health(key object.Key, version string) *health.Verdict
 	Cause(ctx context.Context, namespace string, of health.Pods) (*health.Verdict, error)

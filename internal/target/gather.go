@@ -233,6 +233,9 @@ func (g *gatherer) dryRun(ctx context.Context, seen cluster.Observation, step pl
 		preview.Condition = plan.SameObject
 		made, err = g.cluster.Apply(ctx, seen, preview)
 	}
+	if plan.Recreates(step.Sides.Git) && plan.ImmutableFields(err) != nil {
+		return plan.DryRun{Intent: want, Err: err, Create: &plan.TrialCreate{Err: g.cluster.TryCreate(ctx, seen, step.Sides.Git)}}
+	}
 	if made == nil {
 		return plan.DryRun{Intent: want, Err: err}
 	}

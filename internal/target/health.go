@@ -80,6 +80,10 @@ func (m *monitor) look(ctx context.Context) {
 	}
 	m.s.inbox.healthChanged.Store(false)
 	m.next, m.stale = now.Add(healthGap), true
+	if m.s.order.front != nil {
+		// The order was worked out before this look.
+		m.s.inbox.wake()
+	}
 	maps.DeleteFunc(m.denied, func(_ string, until time.Time) bool { return !now.Before(until) })
 	known := m.workloads
 	m.workloads = map[object.Key]*workload{}
@@ -152,8 +156,13 @@ func (m *monitor) summary(unread error) Health {
 	verdicts := m.verdicts()
 	for key, state := range m.s.ledger.Unsettled() {
 		// What such an object shows is about an earlier commit.
-		if doc := m.s.ledger.Document(key).Content; doc != "" && state.Unapplied(doc) {
+		if doc := m.s.ledger.Document(key).Content; doc != "" && !key.IsValues() && state.Unapplied(doc) {
 			verdicts[key] = &health.Verdict{Reason: ReasonNotApplied, Message: "its document has a change that the cluster lacks"}
+		}
+	}
+	for _, k := range slices.Backward(m.s.hooks.list) {
+		if verdict := m.s.hooks.verdict(k); verdict != nil {
+			verdicts[k.key] = verdict
 		}
 	}
 	var failed, progressing []v1alpha1.Note
@@ -168,6 +177,9 @@ func (m *monitor) summary(unread error) Health {
 	}
 	// Causes go before the objects that wait for them.
 	slices.SortStableFunc(progressing, func(a, b v1alpha1.Note) int { return cmp.Compare(waits(a), waits(b)) })
+	if wait := m.s.order.wait; len(verdicts) == 0 && wait.Reason != "" {
+		progressing = append(progressing, v1alpha1.Note{Reason: ReasonNotApplied, Message: wait.Message})
+	}
 	if unread != nil || len(m.s.watches.failures) > 0 {
 		progressing = append(progressing, v1alpha1.Note{Reason: ReasonNotApplied, Message: "some objects could not be compared; see the Ready condition"})
 	}

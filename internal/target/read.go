@@ -102,7 +102,7 @@ func (l *loop) ledgerOptions() ledger.Options {
 	}}
 	return ledger.Options{
 		Target: l.Target, Terms: l.terms(), Store: l.env.Records, History: l.link, Clock: l.env.Clock, Locate: view.Locate,
-		Watch: l.watchRecorded(), Reading: l.Reading,
+		Watch: l.watchRecorded(), Reading: l.Reading, Waves: l.Waves,
 		NewSource: func(reading source.Reading) source.Source {
 			options.Reading = reading
 			if l.Wrapper == nil {

@@ -28,6 +28,7 @@ type Report struct {
 	Generation int64
 	Status     v1alpha1.SyncStatus
 	Health     Health
+	Wait       Wait
 	// Synced is set once all that the first pass found has been written.
 	Synced bool
 	// Answered is the resolve annotation that has been acted on, and can go.
@@ -67,6 +68,7 @@ func (r *reporter) update(l *loop) time.Time {
 		if s != nil && s.examined {
 			report = Report{Generation: s.Generation, Status: s.status(), Synced: s.synced, Answered: s.answered(), Notes: s.inbox.edits.notes}
 			report.Readable, general = s.watches.readable, s.generalFailures()
+			report.Wait = s.order.wait
 			if s.pending > 0 {
 				report.Frozen = s.view.Frozen
 			}
@@ -124,7 +126,7 @@ func (s *session) sourceNotes(failed bool) (notes []v1alpha1.Note) {
 func (s *session) status() v1alpha1.SyncStatus {
 	status := v1alpha1.SyncStatus{SyncedCommit: s.ledger.Commit()}
 	notes := map[plan.Phase][]v1alpha1.Note{plan.Failed: s.generalFailures(), plan.Skipped: append(s.sourceNotes(false), s.watches.skipped...)}
-	for _, state := range s.ledger.Unsettled() {
+	for key, state := range s.ledger.Unsettled() {
 		notes[plan.Skipped] = append(notes[plan.Skipped], state.HeldValues...)
 		if note := state.Pace.Note(); note != nil && note.Reason == plan.ReasonFight {
 			notes[plan.Failed] = append(notes[plan.Failed], *note)
@@ -136,6 +138,8 @@ func (s *session) status() v1alpha1.SyncStatus {
 			if status.PendingCount++; phase == plan.Pending && state.Note != nil {
 				notes[plan.Failed] = append(notes[plan.Failed], *state.Note)
 			}
+		case phase == plan.Waiting || s.order.unserved[key]:
+			status.PendingCount++
 		case phase == plan.Proposed:
 			status.ProposedCount, status.PullRequestURL = status.ProposedCount+1, s.view.Review.OpenURL
 		case phase == plan.Conflicted:

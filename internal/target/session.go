@@ -27,6 +27,8 @@ type session struct {
 	ledger  *ledger.Ledger
 	outbox  outbox
 	monitor monitor
+	order   order
+	hooks   hooks
 
 	dirty map[object.Key]bool
 	// everything asks for every object to be examined, and relocate for the documents' namespaces to be.
@@ -60,6 +62,7 @@ type watches struct {
 func newSession(around *surroundings, l *ledger.Ledger) *session {
 	s := &session{surroundings: around, ledger: l, dirty: map[object.Key]bool{}, definitionsRead: map[string]bool{}}
 	s.outbox, s.monitor = newOutbox(s), newMonitor(s)
+	s.order, s.hooks = order{s: s}, hooks{s: s}
 	s.reconfigured()
 	return s
 }
@@ -109,12 +112,19 @@ func (s *session) pass(ctx context.Context) error {
 		}
 		s.link.Read(branch.Progress{Applies: s.applies(), Serial: s.view.Serial, Inputs: s.ledger.Source.Inputs()})
 		s.admitDeletions()
+		s.order.admit()
 		keys := s.writable()
 		s.unfinished = s.unfinished && len(keys) > 0 || try == maxTries && len(keys)+len(s.dirty) > 0
 		if s.unfinished || len(keys)+len(s.dirty) == 0 {
 			break
 		}
 		if err := s.write(ctx, keys); err != nil {
+			return err
+		}
+	}
+	if !s.unfinished {
+		var err error
+		if s.unfinished, err = s.hooks.run(ctx); err != nil {
 			return err
 		}
 	}
@@ -134,6 +144,7 @@ func (s *session) standStill() {
 	for key, state := range s.ledger.Unsettled() {
 		s.ledger.Set(key, state.Unreadable())
 	}
+	s.order, s.hooks = order{s: s}, hooks{s: s}
 	s.outbox.withdraw()
 	s.ledger.Deletions.Review(plan.Policy{}, s.env.Clock.Now())
 	s.markWatched()
@@ -191,5 +202,5 @@ func (s *session) due() time.Time {
 	if s.unfinished || len(s.dirty) > 0 {
 		return s.env.Clock.Now()
 	}
-	return loops.Earliest(s.until, s.retryAt, s.monitor.due())
+	return loops.Earliest(s.until, s.retryAt, s.monitor.due(), s.hooks.due())
 }

@@ -20,6 +20,9 @@ import (
 // ReasonReverted is announced when a change in the cluster is undone.
 const ReasonReverted = "Reverted"
 
+// ReasonRecreated is announced when an object is deleted in order to be changed.
+const ReasonRecreated = "Recreated"
+
 // After a write that takes this long, the rest wait for the next pass, so that a hung webhook delays no commit for long.
 const slowWrite = 2 * time.Second
 
@@ -120,7 +123,7 @@ func (w *write) request(ctx context.Context, c Cluster, owner *cluster.Candidate
 	// The write is conditional on what the decision saw.
 	w.seen.Live, w.seen.Schema = w.step.Live, w.step.Sides.Schema
 	change := cluster.Write{Want: w.step.Want, Masked: w.step.Sides.Masked, Mark: w.attempt.Mark, CreateNamespace: w.createNamespace, Condition: w.step.Condition}
-	if w.step.Action == plan.Delete {
+	if w.step.Action == plan.Delete || w.step.Replaces {
 		return c.Delete(ctx, w.seen, change)
 	}
 	w.live, err = c.Apply(ctx, w.seen, change)
@@ -143,6 +146,12 @@ func (s *session) wrote(ctx context.Context, w *write) bool {
 		s.dirty[key] = true
 	case w.err != nil:
 		s.set(key, state.WriteFailed(w.attempt, w.err))
+	case w.step.Replaces:
+		next, _ := state.Written(nil)
+		s.set(key, next)
+		s.dirty[key] = true
+		s.env.Announce(s.Target, ReasonRecreated, key.String()+" was deleted to be created anew, as a commit changes an immutable field")
+		return false
 	default:
 		s.ledger.Deletions.Count(state, s.env.Clock.Now())
 		next, again := state.Written(w.live)

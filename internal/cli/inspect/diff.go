@@ -72,6 +72,8 @@ func Diff(t *v1alpha1.GitTarget, uncovered []string, p terminal.Painter) string 
 	unsynced := plan.Unsynced(s.SyncStatus)
 	switch ready := currentReady(t); {
 	case out.Len() > empty:
+	case ready != nil && (s.PendingCount > 0 || s.UnhealthyCount > 0) && strings.HasPrefix(ready.Reason, "WaitingFor"):
+		line("The commit is not complete: %s.", terminal.Printable(ready.Message))
 	case s.PendingCount > 0:
 		line("%d changes are waiting to be pushed.", s.PendingCount)
 	case s.ProposedCount > 0:

@@ -24,6 +24,10 @@ func (k *kinds) checkMetadata(o object.Map) field.ErrorList {
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &meta) != nil {
 		meta = metav1.ObjectMeta{Name: key.Name, Namespace: key.Namespace} // the wrong type is in errs
 	}
+	if meta.GenerateName != "" && meta.GenerateName == meta.Name {
+		// A hook with only a generateName is read with that as its name.
+		meta.Name += "x"
+	}
 	// The namespace may be left to the target, and the server drops that of a cluster-scoped object.
 	for _, err := range apivalidation.ValidateObjectMeta(&meta, key.Namespace != "", nameRule(key), path) {
 		err.Detail, _, _ = strings.Cut(err.Detail, " (e.g. ")
