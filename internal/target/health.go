@@ -21,7 +21,8 @@ const ReasonNotApplied = "NotApplied"
 
 const (
 	// healthGap is the least time between two looks at health, and so between the status writes that it causes.
-	healthGap = time.Second
+	// It is over a second, so that a write which was delayed does not come within a second of the next.
+	healthGap = 1100 * time.Millisecond
 	// A workload's pods are read less often the longer it has been unhealthy, up to maxPodsGap.
 	maxPodsGap = 10 * time.Second
 	// One look reads the pods of at most maxPodReads workloads, and starts no read after podsBudget.

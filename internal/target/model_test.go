@@ -42,6 +42,8 @@ type scenario struct {
 	busy bool
 	// refusing has a remote that refuses half of all pushes.
 	refusing bool
+	// waiting has a dependency whose health comes and goes.
+	waiting bool
 }
 
 var scenarios = []scenario{
@@ -54,6 +56,8 @@ var scenarios = []scenario{
 	{name: "a busy field under review", seeds: 50, busy: true, reviewed: true},
 	{name: "refused pushes", seeds: 100, refusing: true},
 	{name: "refused proposals", seeds: 100, refusing: true, reviewed: true},
+	{name: "waiting", seeds: 150, waiting: true},
+	{name: "waiting under review", seeds: 100, waiting: true, reviewed: true},
 	{name: "all but an overlay", seeds: 100, reviewed: true, secret: true, holdDeletes: true},
 }
 
@@ -113,6 +117,7 @@ func play(t *testing.T, s scenario, seed int) []string {
 		m.step()
 		m.require()
 	}
+	m.setDependency("")
 	m.check()
 	m.require()
 	return m.trace
@@ -145,6 +150,9 @@ func newModel(t *testing.T, s scenario, seed int) *model {
 	}
 	if s.holdDeletes {
 		m.config.MaxDeletions = 0
+	}
+	if s.waiting {
+		m.config.Dependencies = &Dependencies{}
 	}
 	if s.secret {
 		key := must(age.GenerateX25519Identity())
@@ -201,6 +209,9 @@ func (m *model) step() {
 	if m.busy {
 		m.operate()
 	}
+	if m.waiting && m.rng.IntN(8) == 0 {
+		m.setDependency([]string{"", "recover"}[m.rng.IntN(2)])
+	}
 	name := m.names[m.rng.IntN(len(m.names))]
 	switch dice := m.rng.IntN(30); {
 	case dice < 6:
@@ -225,6 +236,14 @@ func (m *model) step() {
 		for range 1 + m.rng.IntN(4) {
 			m.stepEither()
 		}
+	}
+}
+
+func (m *model) setDependency(lacks string) {
+	if m.waiting {
+		m.log("the dependency lacks %q", lacks)
+		m.config.Dependencies.Set([]Dependency{{Name: "another", Lacks: lacks}})
+		m.daemon.target.wake.Set()
 	}
 }
 

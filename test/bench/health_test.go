@@ -39,7 +39,7 @@ func BenchmarkStatusChanges(b *testing.B) {
 		return s.Client.Create(s.Context(), d)
 	})
 	setReady(1)
-	require.NoError(b, s.Run())
+	require.NoError(b, s.Stack.Run())
 	c := world.NewConnection("bench", s.repo.HTTPURL(), v1alpha1.Both, "deployments")
 	c.Branch.Spec.Interval, c.Target.Spec.Namespaces = &metav1.Duration{Duration: time.Hour}, []v1alpha1.NamespaceName{"n0"}
 	s.system.Create(c.Objects()...)
@@ -63,8 +63,7 @@ func BenchmarkStatusChanges(b *testing.B) {
 	changes, requests, writes, cpu = changes+deployments, s.repo.Counts().All-requests, s.writes("gittargets")-writes, s.cpuTime()-cpu
 	seconds := time.Since(began).Seconds()
 	require.Zero(b, requests)
-	// The first write needs no gap before it.
-	require.LessOrEqual(b, writes, seconds+1)
+	require.LessOrEqual(b, writes, seconds)
 	b.ReportMetric(float64(changes)/seconds, "changes/s")
 	b.ReportMetric(float64(requests), "git-requests")
 	b.ReportMetric(writes/seconds, "status-writes/s")
