@@ -105,7 +105,7 @@ func (l *loop) sourceOptions(reading source.Reading) source.Options {
 func (l *loop) ledgerOptions() ledger.Options {
 	return ledger.Options{
 		Target: l.Target, Terms: l.terms(), Store: l.env.Records, History: l.link, Clock: l.env.Clock, Locate: l.cluster.Locate,
-		Watch: l.watchRecorded(), Reading: l.Reading,
+		Watch: l.watchRecorded(), Reading: l.Reading, Waves: l.Waves,
 		NewSource: func(reading source.Reading) source.Source {
 			options := l.sourceOptions(reading)
 			if l.Wrapper == nil {
