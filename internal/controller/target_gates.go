@@ -34,6 +34,7 @@ func (r *targetReconciler) admit(ctx context.Context, t *v1alpha1.GitTarget, m *
 	if apierrors.IsNotFound(err) {
 		err = status.Stalled(ReasonGitBranchNotFound, "create the GitBranch %s", m.branch)
 	}
+	config.Suspended = config.Suspended || isUntrusted(b)
 	if err == nil {
 		config.Path, err = r.permissions.path(ctx, t, b)
 	}
