@@ -80,6 +80,7 @@ linters:
           allow:
             - github.com/backflow-dev/backflow/api
             - github.com/backflow-dev/backflow/internal/cluster
+            - github.com/backflow-dev/backflow/internal/health
             - github.com/backflow-dev/backflow/internal/intent
             - github.com/backflow-dev/backflow/internal/loops
             - github.com/backflow-dev/backflow/internal/object
@@ -155,7 +156,6 @@ linters:
           allow:
             - $gostd
             - golang.org/x/sync
-            - github.com/backflow-dev/backflow/internal/source/undo
             - k8s.io/api/
             - k8s.io/apimachinery
             - k8s.io/utils/clock

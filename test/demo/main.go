@@ -13,6 +13,8 @@ import (
 	"github.com/backflow-dev/backflow/test/bed"
 )
 
+const repository = "team/config"
+
 // acts are played in order, on one stage.
 var acts = []struct {
 	title string
@@ -60,7 +62,7 @@ func run(ctx context.Context, keep, chart bool) (err error) {
 			closer()
 		}
 	}()
-	s.repo, err = stack.Git.NewRepo("config")
+	s.repo, err = stack.Git.NewRepo(repository)
 	if err != nil {
 		return err
 	}

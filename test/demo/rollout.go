@@ -35,7 +35,7 @@ spec:
 
 // rollout has Kubernetes' own controllers make the pods. Stand-ins play the kubelet and GitHub's API.
 func rollout(s *stage) {
-	host := forgeserver.GitHub("config")
+	host := forgeserver.GitHub(repository)
 	s.closers = append(s.closers, host.Close)
 	s.do(func() error { return s.startWorkloads() })
 	s.quietly("", "create", "namespace", "store")

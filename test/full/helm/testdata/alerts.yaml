@@ -10,6 +10,7 @@ tests:
       - {series: 'backflow_held_deletions{namespace="a", name="live"}', values: 0+0x60}
       - {series: 'backflow_condition{kind="GitTarget", name="live", type="Stalled", status="False"}', values: 1+0x60}
       - {series: 'backflow_condition{kind="GitTarget", name="old", type="Ready", status="False", reason="Suspended"}', values: 1+0x60}
+      - {series: 'backflow_condition{kind="GitTarget", name="live", type="Healthy", status="False", reason="Progressing"}', values: 1+0x60}
       - {series: 'backflow_notices_total{outcome="unauthorized"}', values: 0+1x60}
       - {series: 'backflow_notices_total{outcome="accepted"}', values: 0+1x60}
     promql_expr_test:
@@ -22,6 +23,7 @@ tests:
       - {series: 'backflow_conflicts{namespace="a", name="live"}', values: 1+0x60}
       - {series: 'backflow_held_deletions{namespace="a", name="live"}', values: 30+0x60}
       - {series: 'backflow_condition{kind="GitBranch", name="main", type="Ready", status="False", reason="PushRejected"}', values: 1+0x60}
+      - {series: 'backflow_condition{kind="GitTarget", name="live", type="Healthy", status="False", reason="Unhealthy"}', values: 1+0x60}
       - {series: 'backflow_notices_total{outcome="unauthorized"}', values: 0+1x60}
       - {series: 'backflow_notices_total{outcome="accepted"}', values: 0+0x60}
     promql_expr_test:
@@ -33,4 +35,5 @@ tests:
           - {labels: '{alertname="BackflowConflict"}', value: 1}
           - {labels: '{alertname="BackflowDeletionsHeld"}', value: 1}
           - {labels: '{alertname="BackflowNotReady"}', value: 1}
+          - {labels: '{alertname="BackflowUnhealthy"}', value: 1}
           - {labels: '{alertname="BackflowNoticesRefused"}', value: 1}
