@@ -163,6 +163,7 @@ linters:
             - github.com/backflow-dev/backflow/git
             - github.com/backflow-dev/backflow/internal/branch$
             - github.com/backflow-dev/backflow/internal/cluster$
+            - github.com/backflow-dev/backflow/internal/health
             - github.com/backflow-dev/backflow/internal/intent
             - github.com/backflow-dev/backflow/internal/ledger
             - github.com/backflow-dev/backflow/internal/loops
@@ -171,6 +172,7 @@ linters:
             - github.com/backflow-dev/backflow/internal/plan
             - github.com/backflow-dev/backflow/internal/source$
             - github.com/backflow-dev/backflow/internal/source/sops
+            - github.com/backflow-dev/backflow/internal/source/undo
             - github.com/backflow-dev/backflow/internal/yamlfile
         host:
           files: ["${base-path}/internal/host/**", "!$test"]
