@@ -52,6 +52,7 @@ func (r *targetReconciler) sync(ctx context.Context, t *v1alpha1.GitTarget, m *t
 		}
 		t.Status.SyncStatus = *state.Status.DeepCopy()
 		setHealth(t, state.Health)
+		setHistory(t, state.History)
 	}
 	if unmet != nil {
 		return unmet

@@ -41,6 +41,8 @@ type Config struct {
 	HadBase bool
 	// Dependencies is nil unless the spec has some.
 	Dependencies *Dependencies
+	// LastSynced is the commit that status had then, if any.
+	LastSynced string
 	// Resolution is the text of the resolve annotation.
 	Resolution string
 }
