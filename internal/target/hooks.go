@@ -248,5 +248,6 @@ func (h *hooks) create(ctx context.Context, k *hook, seen cluster.Observation, l
 	s.ledger.Hooks = s.ledger.Hooks.With(launch)
 	s.env.Announce(s.Target, ReasonHookStarted, fmt.Sprintf("started the hook %s (%s) for %.7s", seen.Key, k.Place, s.ledger.Commit()))
 	logWrites(s.log, "applied", s.ledger.Commit(), []object.Key{seen.Key})
+	s.history.wrote(&plan.Step{Action: plan.Apply, Key: seen.Key, Sides: plan.Sides{Git: k.doc.Content}}, k.since)
 	return nil
 }
