@@ -140,6 +140,7 @@ func (f *parsedFile) collect(node *yaml.Node, value any, place documentPlace) {
 		f.collectItems(node, o, place)
 		return
 	}
+	nameHook(o)
 	if field, problem := identityProblem(o); problem != "" {
 		f.fail(fieldLine(node, field), problem)
 		return
@@ -186,6 +187,16 @@ func isForeignDocument(o object.Map) bool {
 	kustomize := group == "kustomize.config.k8s.io" || !hasVersion && !hasName && (kind == "Kustomization" || kind == "Component")
 	chart := (apiVersion == "v1" || apiVersion == "v2") && !hasKind && !hasMeta && o["name"] != nil
 	return kustomize || chart || !hasVersion && !hasKind && !hasName
+}
+
+// nameHook gives a Job or a hook that has only a generateName that for its name, so that its document has a key.
+func nameHook(o object.Map) {
+	meta, _ := o["metadata"].(map[string]any)
+	annotations, _ := meta["annotations"].(map[string]any)
+	prefix, _ := meta["generateName"].(string)
+	if key := object.KeyOf(o); meta["name"] == nil && prefix != "" && (key.Group == "batch" && key.Kind == "Job" || annotations["argocd.argoproj.io/hook"] != nil) {
+		meta["name"] = prefix
+	}
 }
 
 // identityProblem says which field keeps o from naming an object, and how.

@@ -142,6 +142,28 @@ func TestHooksRunOnceForEachChange(t *testing.T) {
 	assert.Len(t, w.Files(), 5)
 }
 
+func TestHooksWithGeneratedNames(t *testing.T) {
+	t.Parallel()
+	for _, folderDecides := range []bool{false, true} {
+		w := newWorld(t, v1alpha1.Both)
+		if w.Target.Spec.Ordering = v1alpha1.OrderByWaves; folderDecides {
+			w.Target.Spec.Resources = nil
+		}
+		launches := w.launches()
+		hooks := "---\n" + job("generateName: migrate-", "migrate:1", "argocd.argoproj.io/hook: PreSync") + "---\n" + job("generateName: seed-", "seed:1", "")
+		commit := w.Commit(data{"live/all.yaml": world.Document("app", "version", "one") + hooks})
+		w.Start()
+		w.health(commit, status.ReasonSucceeded)
+		w.health(w.Commit(data{"live/all.yaml": world.Document("app", "version", "two") + hooks}), status.ReasonSucceeded)
+		w.Set("app", "version", "three")
+		w.File("live/all.yaml", "version: three\n"+hooks)
+		w.Settle()
+		assert.Len(t, strings.Fields(w.Kubectl("get", "jobs", "-o", "name")), 2)
+		assert.Equal(t, []string{"migrate", "seed", "migrate", "seed"}, launches())
+		assert.Len(t, w.Files(), 1)
+	}
+}
+
 func TestADependentWaitsForTheSameCommit(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, v1alpha1.Both)
