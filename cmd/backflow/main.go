@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -17,11 +18,24 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "error:", err)
-		os.Exit(1)
+	cmd, err := newRootCommand().ExecuteContextC(ctx)
+	if err == nil {
+		return
 	}
+	status, reported := errors.AsType[exitStatus](err)
+	if !reported {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		if status = 1; cmd.Name() == "plan" {
+			status = planError
+		}
+	}
+	os.Exit(int(status))
 }
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -34,7 +48,7 @@ func newRootCommand() *cobra.Command {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl backflow"}
 	}
 	root.AddCommand(newRunCommand(), newInitCommand(), newVersionCommand())
-	root.AddCommand(newValidateCommand())
+	root.AddCommand(newValidateCommand(), newPlanCommand())
 	root.AddCommand(newExportCommand())
 	root.AddCommand(newStatusCommand(), newDiffCommand(), newResolveCommand())
 

@@ -1,0 +1,7 @@
+//go:build full
+
+package helm_test
+
+import "testing"
+
+func TestTheExampleWorkflowLints(t *testing.T) { must(t, "actionlint", "examples/workflows/plan.yaml") }
