@@ -49,7 +49,7 @@ func (c workTree) git(args ...string) string {
 	return string(out)
 }
 
-// write leaves the files uncommitted. An empty one is removed, and NS stands for the world's namespace.
+// write leaves the files uncommitted. An empty one is removed, and a word that starts with NS has the world's namespace there.
 func (c workTree) write(files data) {
 	c.Helper()
 	for name, content := range files {
@@ -58,7 +58,7 @@ func (c workTree) write(files data) {
 			continue
 		}
 		require.NoError(c, os.MkdirAll(filepath.Dir(name), 0o750))
-		require.NoError(c, os.WriteFile(name, []byte(strings.ReplaceAll(content, "NS", c.NS)), 0o600))
+		require.NoError(c, os.WriteFile(name, []byte(strings.ReplaceAll(content, " NS", " "+c.NS)), 0o600))
 	}
 }
 

@@ -127,10 +127,10 @@ func TestPlanShowsNoSecret(t *testing.T) {
 	secret := func(name, field, suffix string) string {
 		return w.encrypt(key, name, map[string]any{field: secretValue + suffix})
 	}
-	w.Commit(data{
-		"live/changed.yaml": secret("changed", "k", "1"), "live/both.yaml": secret("both", "k", "2"), "live/edited.yaml": secret("edited", "k", "3"),
-		"live/held.yaml": world.Document("held", "url", "none"), "live/contested.yaml": world.Document("contested", "url", "none"),
-	})
+	w.Commit(data{"live/held.yaml": world.Document("held", "url", "none"), "live/contested.yaml": world.Document("contested", "url", "none")})
+	tree := w.workTree()
+	tree.write(data{"live/changed.yaml": secret("changed", "k", "1"), "live/both.yaml": secret("both", "k", "2"), "live/edited.yaml": secret("edited", "k", "3")})
+	tree.push()
 	w.start().Settle()
 	w.suspend()
 	for _, name := range []string{"both", "edited", "live"} {
@@ -139,7 +139,6 @@ func TestPlanShowsNoSecret(t *testing.T) {
 	address := "postgres://app:" + secretValue + "Zq81x@db/app"
 	w.Set("held", "url", address)
 	w.Set("contested", "url", address)
-	tree := w.workTree()
 	tree.write(data{
 		"live/changed.yaml": secret("changed", "k", "5"), "live/both.yaml": secret("both", "k", "6"), "live/new.yaml": secret("new", "k", "7"),
 		"live/bad.yaml": secret("bad", "..k", "8"), "live/contested.yaml": world.Document("contested", "url", "other"),
@@ -244,7 +243,7 @@ spec:
 		tree.saysWith([]string{"-f", "target.yaml"}, status, texts...)
 	}
 	withTarget("direction: both", 2, "spec.direction")
-	withTarget("direction: Both, resources: [{resources: [configmaps]}]", 3, "GitTarget default/web", "! ConfigMap default/there", "+ create ConfigMap default/unlisted (live/default/configmaps/unlisted.yaml)")
+	withTarget("direction: Both, resources: [{resources: [configmaps]}]", 3, "GitTarget default/web", "! ConfigMap default/there", "+ create ConfigMap default/unlisted (live/unlisted-configmap.yaml)")
 	withTarget("direction: GitToCluster, namespaces: [nowhere], createNamespaces: true, resources: [{resources: [configmaps], names: [lost]}], ignoreFiles: [all.yaml], exclude: [{apiGroups: [example.com], resources: ['*']}]",
 		1, "+ create Namespace nowhere", "+ create ConfigMap nowhere/lost")
 	tree.write(data{"live/wrong.yaml": ""})

@@ -112,7 +112,7 @@ func (p *planner) failedWrite(key object.Key, state plan.State) bool {
 func (p *planner) collectWrite(key object.Key, w write) {
 	from, to, state := intentOf(w.before), intentOf(w.after), p.rehearsal.Ledger().Get(key)
 	c := p.change(key, w.schema, from, to)
-	c.Path, c.Unchecked = state.File, w.unchecked
+	c.Path, c.Unchecked = p.files[key], w.unchecked
 	if p.failedWrite(key, state) {
 		c.Refused = p.secrets.redactor(key, w.schema, from, to).message(state.Note.Message)
 	} else if w.refused || c.Action == Update && len(c.Fields) == 0 {

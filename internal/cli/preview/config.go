@@ -9,6 +9,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,8 +21,15 @@ import (
 	"github.com/backflow-dev/backflow/internal/source"
 	"github.com/backflow-dev/backflow/internal/source/helm"
 	"github.com/backflow-dev/backflow/internal/source/helm/chart"
+	"github.com/backflow-dev/backflow/internal/status"
 	"github.com/backflow-dev/backflow/internal/target"
 )
+
+// notAdmitted are the reasons for which the daemon does not run a target, and that a plan does not check itself.
+var notAdmitted = []string{
+	controller.ReasonGitBranchNotFound, controller.ReasonBranchReadOnly, controller.ReasonPathConflict,
+	controller.ReasonServiceAccountRequired, controller.ReasonServiceAccountNotFound,
+}
 
 // settings are what the daemon would run a target with, as far as the user may read it.
 type settings struct {
@@ -56,6 +64,9 @@ func readSettings(ctx context.Context, c client.Client, t *v1alpha1.GitTarget) (
 	}
 	if s.Paused() {
 		s.remarks = append(s.remarks, "The target is suspended or a dry run. This is what it does once it is neither.")
+	}
+	if ready := meta.FindStatusCondition(t.Status.Conditions, status.ConditionReady); ready != nil && slices.Contains(notAdmitted, ready.Reason) {
+		s.remarks = append(s.remarks, "The daemon does none of this yet: "+ready.Message+".")
 	}
 	b, provider, namespace := &v1alpha1.GitBranch{}, &v1alpha1.GitProvider{}, &corev1.Namespace{}
 	if c.Get(ctx, resolve(t.Spec.GitBranchRef, t), b) == nil {

@@ -25,6 +25,7 @@ import (
 	"github.com/backflow-dev/backflow/internal/cli/terminal"
 	"github.com/backflow-dev/backflow/internal/cluster"
 	"github.com/backflow-dev/backflow/internal/object"
+	"github.com/backflow-dev/backflow/internal/plan"
 	"github.com/backflow-dev/backflow/internal/scheme"
 	"github.com/backflow-dev/backflow/internal/source/folder"
 	"github.com/backflow-dev/backflow/internal/target"
@@ -62,6 +63,8 @@ type planner struct {
 	cluster   *dryCluster
 	// commits are the changes that the target has made to the files, oldest first.
 	commits []branch.Change
+	// files has where each object's document last was.
+	files   map[object.Key]string
 	secrets secrets
 }
 
@@ -93,7 +96,7 @@ func Run(ctx context.Context, config *rest.Config, o Options) (Report, error) {
 	if err != nil && (o.File == "" || !apierrors.IsForbidden(err)) {
 		return Report{}, fmt.Errorf("%w; name the target's namespace with -n, or its manifest with -f", err)
 	}
-	p := &planner{Options: o, secrets: secrets{}}
+	p := &planner{Options: o, files: map[object.Key]string{}, secrets: secrets{}}
 	if err := p.prepare(ctx, c, work, installed); err != nil {
 		return Report{}, err
 	}
@@ -172,11 +175,29 @@ func (p *planner) recoverBase(ctx context.Context, past *history) error {
 	if err != nil {
 		return err
 	}
-	p.secrets.learn(p.rehearsal.Ledger().Source)
-	if p.base.record != nil {
-		return nil
+	p.noteDocuments()
+	l := p.rehearsal.Ledger()
+	if p.base.record == nil {
+		return inferBases(ctx, l, p.cluster, p.target.Status.SyncStatus)
 	}
-	return inferBases(ctx, p.rehearsal.Ledger(), p.cluster, p.target.Status.SyncStatus)
+	for key := range l.Keys() {
+		if l.Get(key).Base != (plan.Base{}) {
+			return nil
+		}
+	}
+	// A new direction, for one, makes the record useless.
+	p.base.commit = git.Hash{}
+	return nil
+}
+
+func (p *planner) noteDocuments() {
+	index := p.rehearsal.Ledger().Source
+	for key := range index.Keys() {
+		for _, doc := range index.Documents(key) {
+			p.files[key] = doc.Path
+			p.secrets.add(key, doc)
+		}
+	}
 }
 
 // rehearse lets the target work until it has nothing left to do.
@@ -185,7 +206,7 @@ func (p *planner) rehearse(ctx context.Context, head *git.Snapshot) error {
 		if err := p.rehearsal.Read(ctx, head, p.Scope); err != nil {
 			return err
 		}
-		p.secrets.learn(p.rehearsal.Ledger().Source)
+		p.noteDocuments()
 		p.Progress.Show("Comparing")
 		again, err := p.rehearsal.Pass(ctx)
 		if err != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/backflow-dev/backflow/internal/credential"
 	"github.com/backflow-dev/backflow/internal/intent"
 	"github.com/backflow-dev/backflow/internal/object"
-	"github.com/backflow-dev/backflow/internal/source"
 )
 
 const redacted = "(redacted)"
@@ -17,13 +16,9 @@ const redacted = "(redacted)"
 // The cluster may still have the values of an earlier one.
 type secrets map[object.Key][]object.Document
 
-func (s secrets) learn(from source.Source) {
-	for key := range from.Keys() {
-		for _, doc := range from.Documents(key) {
-			if (doc.Encryption != nil || doc.Release != nil) && !slices.Contains(s[key], doc) {
-				s[key] = append(s[key], doc)
-			}
-		}
+func (s secrets) add(key object.Key, doc object.Document) {
+	if (doc.Encryption != nil || doc.Release != nil) && !slices.Contains(s[key], doc) {
+		s[key] = append(s[key], doc)
 	}
 }
 
