@@ -19,6 +19,7 @@ import (
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/cli/preview"
+	"github.com/backflow-dev/backflow/internal/object"
 )
 
 var (
@@ -53,7 +54,7 @@ spec:
 	}
 	text := "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + name + "\ndata:\n"
 	for _, path := range slices.Sorted(maps.Keys(fields)) {
-		text += "  " + strings.TrimPrefix(path, "data.") + ": " + fields[path] + "\n"
+		text += "  " + strings.Trim(strings.TrimPrefix(strings.TrimPrefix(path, "data"), "."), "[]") + ": " + fields[path] + "\n"
 	}
 	return text
 }
@@ -63,7 +64,7 @@ func fieldsOf(o client.Object) data {
 	switch o := o.(type) {
 	case *corev1.ConfigMap:
 		for key, value := range o.Data {
-			fields["data."+key] = fmt.Sprintf("%q", value)
+			fields[object.FieldPath("data", key).String()] = fmt.Sprintf("%q", value)
 		}
 	case *appsv1.Deployment:
 		fields[replicasField], fields[imageField] = fmt.Sprint(*o.Spec.Replicas), fmt.Sprintf("%q", o.Spec.Template.Spec.Containers[0].Image)
@@ -126,7 +127,7 @@ func edited(rng *rand.Rand, name string, fields data, careless bool) data {
 	case name[0] == 'd':
 		next[imageField] = fmt.Sprintf(`"app:%d"`, rng.IntN(9))
 	case invalid:
-		next["data...k"] = `"v"`
+		next[`data["..k"]`] = `"v"`
 	case rng.IntN(4) == 0:
 		delete(next, key)
 	default:

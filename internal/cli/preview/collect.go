@@ -65,6 +65,8 @@ func (p *planner) collect(ctx context.Context) {
 func (p *planner) change(key object.Key, schema *intent.Schema, from, to object.Content) Change {
 	c := Change{Action: Update, ObjectID: v1alpha1.ObjectID(key)}
 	switch {
+	case from == to:
+		return c
 	case to == "":
 		c.Action = Delete
 		return c
