@@ -250,3 +250,31 @@ spec:
 	withTarget("direction: GitToCluster, namespaceSelector: {matchLabels: {team: a}}, resources: [{resources: [configmaps, namespaces], names: [fresh, inside]}]", 3, "+ create ConfigMap fresh/inside")
 	assert.NotContains(t, site.Kubectl("get", "namespaces,crds"), "nowhere")
 }
+
+func TestAFieldOrAVersionThatTheSameChangeDefinesIsNoRefusal(t *testing.T) {
+	t.Parallel()
+	w := folderWorld(t, v1alpha1.GitToCluster)
+	crd := func(fields string, versions ...string) string {
+		for i, name := range versions {
+			versions[i] = fmt.Sprintf("{name: %s, served: true, storage: %t, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {%s}}}}}}", name, i == 0, fields)
+		}
+		return fmt.Sprintf(gadgetCRD, "gadgets."+w.NS+".example.com", w.NS, noConversion, strings.Join(versions, ", "))
+	}
+	w.Commit(data{"live/crd.yaml": crd("size: {type: integer}", "v1"), "live/a.yaml": gadget("v1", "a", "size: 1"), "live/b.yaml": gadget("v1", "b", "size: 1")})
+	w.start().Settle()
+	tree := w.workTree()
+	tree.write(data{"live/a.yaml": gadget("v1", "a", "size: 1, colour: red")})
+	tree.says(3, "Plan: 1 refused.")
+	tree.write(data{"live/crd.yaml": crd("size: {type: integer}, colour: {type: string}", "v1", "v2"), "live/b.yaml": gadget("v2", "b", "size: 1"), "live/c.yaml": gadget("v2", "c", "size: 1")})
+	tree.says(1, `+     spec.colour: "red"`, "Plan: 1 to create, 3 to update, 3 not checked by the server.")
+}
+
+func TestPlanShowsAConflictWithAHotfixThatAwaitsReview(t *testing.T) {
+	t.Parallel()
+	w := newProposed(t, v1alpha1.Both, "GitHub")
+	tree := w.workTree()
+	tree.write(data{w.web(): world.Document("web", "a", "one", "b", "mine")})
+	tree.says(1, "go through a pull request", "Plan: 1 to update, 1 to commit.")
+	tree.write(data{w.web(): world.Document("web", "a", "mine", "b", "one")})
+	tree.says(3, `cluster: "two"`, "Plan: 1 in conflict.")
+}
