@@ -27,6 +27,8 @@ type Report struct {
 	// Generation is that of the spec which Status describes, or 0 before the first full pass.
 	Generation int64
 	Status     v1alpha1.SyncStatus
+	Health     Health
+	Wait       Wait
 	// Synced is set once all that the first pass found has been written.
 	Synced bool
 	// Answered is the resolve annotation that has been acted on, and can go.
@@ -66,6 +68,7 @@ func (r *reporter) update(l *loop) time.Time {
 		if s != nil && s.examined {
 			report = Report{Generation: s.Generation, Status: s.status(), Synced: s.synced, Answered: s.answered(), Notes: s.inbox.edits.notes}
 			report.Readable, general = s.watches.readable, s.generalFailures()
+			report.Wait = s.order.wait
 			if s.pending > 0 {
 				report.Frozen = s.view.Frozen
 			}
@@ -78,6 +81,12 @@ func (r *reporter) update(l *loop) time.Time {
 		}
 		logFailures(l.log, report.Status.SyncedCommit, r.logged, general)
 		r.logged = general
+		if last := r.handle.Report(); report.Generation != 0 {
+			// A change of the objects' status alone waits for the monitor's next look.
+			if report.Health = last.Health; s.monitor.stale || !reflect.DeepEqual(report, last) {
+				report.Health = s.monitor.summary(l.passing.Err)
+			}
+		}
 		if reflect.DeepEqual(report, r.handle.Report()) {
 			return false
 		}
@@ -117,7 +126,7 @@ func (s *session) sourceNotes(failed bool) (notes []v1alpha1.Note) {
 func (s *session) status() v1alpha1.SyncStatus {
 	status := v1alpha1.SyncStatus{SyncedCommit: s.ledger.Commit()}
 	notes := map[plan.Phase][]v1alpha1.Note{plan.Failed: s.generalFailures(), plan.Skipped: append(s.sourceNotes(false), s.watches.skipped...)}
-	for _, state := range s.ledger.Unsettled() {
+	for key, state := range s.ledger.Unsettled() {
 		notes[plan.Skipped] = append(notes[plan.Skipped], state.HeldValues...)
 		if note := state.Pace.Note(); note != nil && note.Reason == plan.ReasonFight {
 			notes[plan.Failed] = append(notes[plan.Failed], *note)
@@ -129,6 +138,8 @@ func (s *session) status() v1alpha1.SyncStatus {
 			if status.PendingCount++; phase == plan.Pending && state.Note != nil {
 				notes[plan.Failed] = append(notes[plan.Failed], *state.Note)
 			}
+		case phase == plan.Waiting || s.order.unserved[key]:
+			status.PendingCount++
 		case phase == plan.Proposed:
 			status.ProposedCount, status.PullRequestURL = status.ProposedCount+1, s.view.Review.OpenURL
 		case phase == plan.Conflicted:

@@ -72,6 +72,8 @@ func Diff(t *v1alpha1.GitTarget, uncovered []string, p terminal.Painter) string 
 	unsynced := plan.Unsynced(s.SyncStatus)
 	switch ready := currentReady(t); {
 	case out.Len() > empty:
+	case ready != nil && (s.PendingCount > 0 || s.UnhealthyCount > 0) && strings.HasPrefix(ready.Reason, "WaitingFor"):
+		line("The commit is not complete: %s.", terminal.Printable(ready.Message))
 	case s.PendingCount > 0:
 		line("%d changes are waiting to be pushed.", s.PendingCount)
 	case s.ProposedCount > 0:
@@ -86,6 +88,13 @@ func Diff(t *v1alpha1.GitTarget, uncovered []string, p terminal.Painter) string 
 		line("What is covered agrees.")
 	default:
 		line("No differences.")
+	}
+	if len(s.Unhealthy) > 0 {
+		line("\n%s", p.Paint(terminal.Yellow, "Not healthy"))
+		for _, n := range s.Unhealthy {
+			line("  %s  %s", terminal.Printable(n.Reason), terminal.Printable(n.String()))
+		}
+		more(len(s.Unhealthy), s.UnhealthyCount)
 	}
 	if len(unsynced) > 0 {
 		line("\n%s", p.Paint(terminal.Yellow, "Not synced"))
