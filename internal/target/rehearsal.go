@@ -47,6 +47,9 @@ func (r *Rehearsal) Ledger() *ledger.Ledger { return r.target.loop.session.ledge
 func (r *Rehearsal) Pass(ctx context.Context) (again bool, err error) {
 	s := r.target.loop.session
 	s.flush.follow(s, &r.hurry)
+	for _, k := range s.hooks.list {
+		k.due = time.Time{}
+	}
 	err = s.pass(ctx)
 	return s.unfinished || len(s.dirty) > 0 || !s.examined, err
 }
@@ -95,6 +98,9 @@ func (r *Rehearsal) Notes() (failures, skipped []v1alpha1.Note) {
 	s := r.target.loop.session
 	return s.generalFailures(), append(s.sourceNotes(false), s.watches.skipped...)
 }
+
+// Wait says what the changes that are left Waiting wait for.
+func (r *Rehearsal) Wait() Wait { return r.target.loop.session.order.wait }
 
 // Close ends the watches.
 func (r *Rehearsal) Close() {

@@ -60,6 +60,8 @@ func findBase(ctx context.Context, c client.Client, daemonNamespace string, t *v
 // agreed unless status says otherwise.
 func inferBases(ctx context.Context, l *ledger.Ledger, c *dryCluster, status v1alpha1.SyncStatus) error {
 	l.Restores.KnownUntil = time.Now()
+	// The hooks have run for that commit.
+	l.TakeEdits()
 	keys, drifted, unapplied := map[object.Key]bool{}, map[object.Key]bool{}, map[object.Key]bool{}
 	for key := range l.Source.Keys() {
 		keys[key] = true

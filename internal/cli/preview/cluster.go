@@ -9,7 +9,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/backflow-dev/backflow/internal/cli/terminal"
 	"github.com/backflow-dev/backflow/internal/cluster"
@@ -37,8 +36,10 @@ type dryCluster struct {
 	mu     sync.Mutex
 	writes map[object.Key]write
 	kinds  newKinds
-	// rediscover is set when kinds has changed.
-	rediscover bool
+	// rediscover is set when kinds has changed, and changed when any object has.
+	rediscover, changed bool
+	// hooks are the objects that were read as a hook's.
+	hooks map[object.Key]bool
 }
 
 // write is what the target has done to one object, or has tried to.
@@ -46,7 +47,10 @@ type write struct {
 	schema *intent.Schema
 	// before and after are nil for an object that does not exist.
 	before, after *intent.Live
-	refused       bool
+	// refused is nil if it went through.
+	refused error
+	// created is set if the object was to be made, be it anew after its deletion.
+	created bool
 	// unchecked says why the server's word is missing.
 	unchecked string
 }
@@ -76,28 +80,23 @@ func (c *dryCluster) Get(key object.Key, version string) cluster.Observation {
 			seen.Visibility = plan.Known
 		}
 	}
-	if w, written := c.writes[key]; written && !w.refused && seen.Visibility == plan.Known {
+	if w, written := c.writes[key]; written && w.refused == nil && seen.Visibility == plan.Known {
 		seen.Live = w.after
 	}
 	return seen
 }
 
 func (c *dryCluster) Apply(ctx context.Context, seen cluster.Observation, change cluster.Write) (*intent.Live, error) {
-	// The server has seen none of the earlier writes.
-	if earlier, written := c.earlier(seen.Key); written {
-		seen.Live = earlier.before
-	}
+	w := c.next(seen)
 	asked, createsNamespace := change.DryRun, change.CreateNamespace
 	change.DryRun, change.CreateNamespace = true, false
-	live, err := c.tryApply(ctx, seen, change)
+	live, err := c.tryApply(ctx, seen, w.before, change)
 	if createsNamespace && cluster.LacksNamespace(err) {
-		if err := c.createNamespace(ctx, seen.Key.Namespace); err != nil {
-			err = fmt.Errorf("creating its namespace: %w", err)
-			c.record(seen.Key, write{schema: seen.Schema, after: assumed(seen, change), refused: true})
-			return nil, err
+		if refusal := c.createNamespace(ctx, seen.Key.Namespace); refusal != nil {
+			err = fmt.Errorf("creating its namespace: %w", refusal)
 		}
 	}
-	w := write{schema: seen.Schema, before: seen.Live, after: live, unchecked: c.excuse(seen.Key, err)}
+	w.after, w.unchecked, w.created = live, c.excuse(seen.Key, err), w.created || seen.Live == nil
 	switch {
 	case asked && w.unchecked != "":
 		return nil, plan.ErrNoDryRun
@@ -107,31 +106,39 @@ func (c *dryCluster) Apply(ctx context.Context, seen cluster.Observation, change
 		w.after = assumed(seen, change)
 		live, err = w.after, nil
 	case live == nil:
-		w.after, w.refused = assumed(seen, change), true
+		w.after, w.refused = assumed(seen, change), err
 	}
 	c.record(seen.Key, w)
 	return live, err
 }
 
-func (c *dryCluster) tryApply(ctx context.Context, seen cluster.Observation, change cluster.Write) (*intent.Live, error) {
+// tryApply takes the object as the server has it, which has seen none of the earlier writes.
+func (c *dryCluster) tryApply(ctx context.Context, seen cluster.Observation, stored *intent.Live, change cluster.Write) (*intent.Live, error) {
 	if seen.Schema == nil {
 		return nil, fmt.Errorf("%w before its CRD is applied", plan.ErrNoDryRun)
 	}
 	if err := c.CheckDryRun(ctx, seen.Resource); err != nil {
 		return nil, err
 	}
-	return c.View.Apply(ctx, seen, change)
+	if seen.Live != nil || stored == nil {
+		seen.Live = stored
+		return c.View.Apply(ctx, seen, change)
+	}
+	if err := c.TryCreate(ctx, seen, change.Want); err != nil {
+		return nil, err
+	}
+	return assumed(seen, change), nil
 }
 
 func (c *dryCluster) createNamespace(ctx context.Context, name string) error {
 	key := object.Key{Kind: "Namespace", Name: name}
-	if _, written := c.earlier(key); written {
-		return nil
-	}
 	bare := object.Pack(object.Map{"apiVersion": "v1", "kind": key.Kind, "metadata": object.Map{"name": name}})
 	seen := cluster.Observation{Key: key, Resource: cluster.Resource{Version: "v1", Plural: "namespaces", Kind: key.Kind}}
+	if c.next(seen).created {
+		return nil
+	}
 	_, err := c.View.Apply(ctx, seen, cluster.Write{Want: bare, DryRun: true})
-	w := write{after: &intent.Live{Intent: bare}, unchecked: c.excuse(key, err)}
+	w := write{after: &intent.Live{Intent: bare}, created: true, unchecked: c.excuse(key, err)}
 	if err != nil && w.unchecked == "" {
 		return err
 	}
@@ -143,7 +150,9 @@ func (c *dryCluster) createNamespace(ctx context.Context, name string) error {
 func assumed(seen cluster.Observation, change cluster.Write) *intent.Live {
 	want := seen.Schema.Normalize(change.Want.Object())
 	if seen.Live == nil {
-		return intent.Summarize(&unstructured.Unstructured{Object: want}, seen.Schema)
+		live := intent.Summarize(&unstructured.Unstructured{Object: want}, seen.Schema)
+		live.Applied = change.Mark
+		return live
 	}
 	live := *seen.Live
 	live.Intent = object.Pack(object.Restore(want, live.Intent.Object(), change.Masked))
@@ -151,21 +160,25 @@ func assumed(seen cluster.Observation, change cluster.Write) *intent.Live {
 }
 
 func (c *dryCluster) Delete(ctx context.Context, seen cluster.Observation, _ cluster.Write) error {
-	err := c.DryRunDelete(ctx, seen)
-	w := write{before: seen.Live, unchecked: c.excuse(seen.Key, err)}
-	if w.unchecked != "" {
-		err = nil
+	w := c.next(seen)
+	if w.before != nil {
+		err := c.DryRunDelete(ctx, seen)
+		if w.unchecked = c.excuse(seen.Key, err); w.unchecked == "" {
+			w.refused = err
+		}
 	}
-	w.refused = err != nil
 	c.record(seen.Key, w)
-	return err
+	return w.refused
 }
 
-func (c *dryCluster) earlier(key object.Key) (write, bool) {
+// next returns a write that follows those that the object has had.
+func (c *dryCluster) next(seen cluster.Observation) write {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	w, written := c.writes[key]
-	return w, written && !w.refused
+	if last, written := c.writes[seen.Key]; written && last.refused == nil {
+		return write{schema: seen.Schema, before: last.before, created: last.created, unchecked: last.unchecked}
+	}
+	return write{schema: seen.Schema, before: seen.Live}
 }
 
 func (c *dryCluster) record(key object.Key, w write) {
@@ -173,9 +186,10 @@ func (c *dryCluster) record(key object.Key, w write) {
 	defer c.mu.Unlock()
 	c.writes[key] = w
 	c.progress.Show(fmt.Sprintf("Asking the server about change %d: %s", len(c.writes), key))
-	if w.refused {
+	if w.refused != nil {
 		return
 	}
+	c.changed = true
 	if w.after != nil && c.kinds.add(key, w.after.Intent) {
 		c.rediscover = true
 	}
@@ -201,38 +215,11 @@ func (c *dryCluster) excuse(key object.Key, err error) string {
 	}
 	for _, match := range missingName.FindAllStringSubmatch(err.Error(), -1) {
 		for other, w := range c.writes {
-			comesFirst := cluster.Stage(other) < cluster.Stage(key) && w.before == nil && !w.refused
+			comesFirst := cluster.Stage(other) < cluster.Stage(key) && w.before == nil && w.refused == nil
 			if comesFirst && other.Name == match[1]+match[2] && (other.Namespace == "" || other.Namespace == key.Namespace) {
 				return fmt.Sprintf("it needs the %s, which is created first", other)
 			}
 		}
 	}
 	return ""
-}
-
-// The daemon makes the next three checks with rights of its own. For a user who lacks those, nothing is taken to be amiss.
-
-func (c *dryCluster) Definition(ctx context.Context, r cluster.Resource) (cluster.Definition, error) {
-	crd, err := c.View.Definition(ctx, r)
-	return crd, ignoreForbidden(err)
-}
-
-func (c *dryCluster) NamespaceUID(ctx context.Context, name string) (types.UID, error) {
-	uid, err := c.View.NamespaceUID(ctx, name)
-	return uid, ignoreForbidden(err)
-}
-
-func (c *dryCluster) WhyAbsent(ctx context.Context, seen cluster.Observation) (plan.Absence, error) {
-	why, err := c.View.WhyAbsent(ctx, seen)
-	if apierrors.IsForbidden(err) {
-		return plan.Deleted, nil
-	}
-	return why, err
-}
-
-func ignoreForbidden(err error) error {
-	if apierrors.IsForbidden(err) {
-		return nil
-	}
-	return err
 }

@@ -32,8 +32,11 @@ func (p *planner) collect(ctx context.Context) {
 		r.SyncedCommit, r.StoredBase = p.base.commit.String(), p.base.record != nil
 	}
 	r.Failures, r.Skipped = p.rehearsal.Notes()
+	p.collectHooks()
 	for key, w := range p.cluster.writes {
-		p.collectWrite(key, w)
+		if !p.cluster.hooks[key] {
+			p.collectWrite(key, w)
+		}
 	}
 	commits := map[object.Key][]branch.Change{}
 	for _, c := range p.commits {
@@ -115,9 +118,12 @@ func (p *planner) collectWrite(key object.Key, w write) {
 	from, to, state := intentOf(w.before), intentOf(w.after), p.rehearsal.Ledger().Get(key)
 	c := p.change(key, w.schema, from, to)
 	c.Path, c.Unchecked = p.files[key], w.unchecked
+	if w.created && c.Action == Update {
+		c.Action = Replace
+	}
 	if p.failedWrite(key, state) {
 		c.Refused = p.secrets.redactor(key, w.schema, from, to).message(state.Note.Message)
-	} else if w.refused || c.Action == Update && len(c.Fields) == 0 {
+	} else if w.refused != nil || c.Action == Update && len(c.Fields) == 0 {
 		// The target has since decided otherwise, or the server makes of the new document what it made of the old.
 		return
 	}
@@ -148,6 +154,9 @@ func (p *planner) collectState(ctx context.Context, key object.Key, state *plan.
 	r.Held = append(r.Held, state.HeldValues...)
 	if state.Phase == plan.Conflicted {
 		r.Conflicts = append(r.Conflicts, p.conflict(ctx, key, state))
+	}
+	if state.Phase == plan.Waiting {
+		r.Cluster = append(r.Cluster, p.waiting(ctx, key, state))
 	}
 	if state.Note == nil || p.failedWrite(key, *state) {
 		return

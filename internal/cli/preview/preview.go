@@ -34,8 +34,8 @@ import (
 const (
 	// writers is how many dry runs may be under way.
 	writers = 8
-	// maxRounds ends the plan of a cluster that keeps changing. One that stands still needs a few.
-	maxRounds = 12
+	// maxIdleRounds is how many rounds in a row may reach no further object. It ends the plan of a cluster that keeps changing.
+	maxIdleRounds = 20
 )
 
 // Options say what to plan.
@@ -153,7 +153,10 @@ func (p *planner) environment(hub *cluster.Cluster, owners *cluster.Owners) targ
 		Clock: stoppedClock{now: time.Now()}, Log: slog.New(slog.DiscardHandler),
 		OpenCluster: func(identity cluster.Identity, listener cluster.Listener) (target.Cluster, error) {
 			view, err := cluster.NewView(hub, identity, listener)
-			p.cluster = &dryCluster{View: view, listener: listener, asUser: identity == "", progress: p.Progress, writes: map[object.Key]write{}, kinds: newKinds{}}
+			p.cluster = &dryCluster{
+				View: view, listener: listener, asUser: identity == "", progress: p.Progress,
+				writes: map[object.Key]write{}, kinds: newKinds{}, hooks: map[object.Key]bool{},
+			}
 			return p.cluster, err
 		},
 		OpenReader: func(identity cluster.Identity, changed func()) (target.Reader, error) {
@@ -202,15 +205,20 @@ func (p *planner) noteDocuments() {
 
 // rehearse lets the target work until it has nothing left to do.
 func (p *planner) rehearse(ctx context.Context, head *git.Snapshot) error {
-	for range maxRounds {
+	for idle := 0; idle < maxIdleRounds; idle++ {
 		if err := p.rehearsal.Read(ctx, head, p.Scope); err != nil {
 			return err
 		}
 		p.noteDocuments()
 		p.Progress.Show("Comparing")
+		reached := len(p.cluster.writes)
+		p.cluster.changed = false
 		again, err := p.rehearsal.Pass(ctx)
 		if err != nil {
 			return err
+		}
+		if len(p.cluster.writes) > reached {
+			idle = 0
 		}
 		batch, err := p.rehearsal.Commit(ctx, p.branch.PullRequest != nil)
 		if err != nil {
@@ -219,7 +227,7 @@ func (p *planner) rehearse(ctx context.Context, head *git.Snapshot) error {
 		if batch != nil {
 			p.commits, head = slices.AppendSeq(p.commits, batch.Changes()), p.rehearsal.Ledger().Source.Snapshot()
 		}
-		if widened := p.selectNewNamespaces(); !again && batch == nil && !widened && !p.cluster.rediscover {
+		if widened := p.selectNewNamespaces(); !again && batch == nil && !widened && !p.cluster.changed {
 			return nil
 		}
 	}
@@ -231,7 +239,7 @@ func (p *planner) selectNewNamespaces() bool {
 	selector, err := metav1.LabelSelectorAsSelector(p.target.Spec.NamespaceSelector)
 	wider := *p.Scope
 	for key, w := range p.cluster.writes {
-		if err != nil || key != (object.Key{Kind: "Namespace", Name: key.Name}) || w.refused || w.after == nil || wider.HasNamespace(key.Name) {
+		if err != nil || key != (object.Key{Kind: "Namespace", Name: key.Name}) || w.refused != nil || w.after == nil || wider.HasNamespace(key.Name) {
 			continue
 		}
 		if selector.Matches(labels.Merge(w.after.Labels, labels.Set{"kubernetes.io/metadata.name": key.Name})) {

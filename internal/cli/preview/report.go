@@ -39,6 +39,9 @@ const (
 	Create Action = "create"
 	Update Action = "update"
 	Delete Action = "delete"
+	// Replace deletes an object and creates it anew, and RunHook does so for a hook.
+	Replace Action = "replace"
+	RunHook Action = "run"
 )
 
 // Change is to one object, or to its document.
@@ -48,7 +51,7 @@ type Change struct {
 	// Path is the document's file.
 	Path   string  `json:"path,omitempty"`
 	Fields []Field `json:"fields,omitempty"`
-	// Refused has the server's words, Held says why it waits for a person, and Unchecked why the server was not asked.
+	// Refused has the server's words, Held says why it waits, and Unchecked why the server was not asked.
 	Refused   string `json:"refused,omitempty"`
 	Held      string `json:"held,omitempty"`
 	Unchecked string `json:"unchecked,omitempty"`

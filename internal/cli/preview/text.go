@@ -26,7 +26,7 @@ type section struct {
 }
 
 var (
-	marks   = map[Action]rune{Create: '+', Update: '~', Delete: '-'}
+	marks   = map[Action]rune{Create: '+', Update: '~', Delete: '-', Replace: '~', RunHook: '+'}
 	colours = map[rune]terminal.Colour{'+': terminal.Green, '-': terminal.Red, '~': terminal.Yellow, '!': terminal.Red}
 )
 
@@ -129,7 +129,7 @@ func (r Report) summary() string {
 		}
 	}
 	var parts []string
-	for _, what := range []string{"to create", "to update", "to delete", "to commit", "held", "left different", "in conflict", "refused", "failing", "not checked by the server"} {
+	for _, what := range []string{"to create", "to update", "to replace", "to delete", "to run", "to commit", "held", "left different", "in conflict", "refused", "failing", "not checked by the server"} {
 		if counts[what] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[what], what))
 		}
