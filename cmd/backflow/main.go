@@ -51,6 +51,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(newValidateCommand(), newPlanCommand())
 	root.AddCommand(newExportCommand())
 	root.AddCommand(newStatusCommand(), newDiffCommand(), newResolveCommand())
+	root.AddCommand(newLogCommand(), newWaitCommand(), newUndoCommand())
 
 	return root
 }
