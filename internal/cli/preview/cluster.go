@@ -33,9 +33,10 @@ type dryCluster struct {
 	progress *terminal.Progress
 	scope    *cluster.Scope
 
-	mu     sync.Mutex
-	writes map[object.Key]write
-	kinds  newKinds
+	mu sync.Mutex
+	// writes has the last one of each object that went through, and attempts the last one of all.
+	writes, attempts map[object.Key]write
+	kinds            newKinds
 	// rediscover is set when kinds has changed, and changed when any object has.
 	rediscover, changed bool
 	// hooks are the objects that were read as a hook's.
@@ -80,7 +81,7 @@ func (c *dryCluster) Get(key object.Key, version string) cluster.Observation {
 			seen.Visibility = plan.Known
 		}
 	}
-	if w, written := c.writes[key]; written && w.refused == nil && seen.Visibility == plan.Known {
+	if w, written := c.writes[key]; written && seen.Visibility == plan.Known {
 		seen.Live = w.after
 	}
 	return seen
@@ -175,7 +176,7 @@ func (c *dryCluster) Delete(ctx context.Context, seen cluster.Observation, _ clu
 func (c *dryCluster) next(seen cluster.Observation) write {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if last, written := c.writes[seen.Key]; written && last.refused == nil {
+	if last, written := c.writes[seen.Key]; written {
 		return write{schema: seen.Schema, before: last.before, created: last.created, unchecked: last.unchecked}
 	}
 	return write{schema: seen.Schema, before: seen.Live}
@@ -184,12 +185,12 @@ func (c *dryCluster) next(seen cluster.Observation) write {
 func (c *dryCluster) record(key object.Key, w write) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.writes[key] = w
-	c.progress.Show(fmt.Sprintf("Asking the server about change %d: %s", len(c.writes), key))
+	c.attempts[key] = w
+	c.progress.Show(fmt.Sprintf("Asking the server about change %d: %s", len(c.attempts), key))
 	if w.refused != nil {
 		return
 	}
-	c.changed = true
+	c.writes[key], c.changed = w, true
 	if w.after != nil && c.kinds.add(key, w.after.Intent) {
 		c.rediscover = true
 	}
@@ -215,7 +216,7 @@ func (c *dryCluster) excuse(key object.Key, err error) string {
 	}
 	for _, match := range missingName.FindAllStringSubmatch(err.Error(), -1) {
 		for other, w := range c.writes {
-			comesFirst := cluster.Stage(other) < cluster.Stage(key) && w.before == nil && w.refused == nil
+			comesFirst := cluster.Stage(other) < cluster.Stage(key) && w.before == nil
 			if comesFirst && other.Name == match[1]+match[2] && (other.Namespace == "" || other.Namespace == key.Namespace) {
 				return fmt.Sprintf("it needs the %s, which is created first", other)
 			}

@@ -23,7 +23,7 @@ func (c *dryCluster) Health(object.Key, string) *health.Verdict { return nil }
 // ReadHook has every hook succeed, unless it has failed already.
 func (c *dryCluster) ReadHook(ctx context.Context, seen cluster.Observation) (*intent.Live, *health.Verdict, error) {
 	c.hooks[seen.Key] = true
-	if w, written := c.writes[seen.Key]; written && w.refused == nil {
+	if w, written := c.writes[seen.Key]; written {
 		return w.after, nil, nil
 	}
 	live, verdict, err := c.View.ReadHook(ctx, seen)

@@ -33,7 +33,7 @@ func (p *planner) collect(ctx context.Context) {
 	}
 	r.Failures, r.Skipped = p.rehearsal.Notes()
 	p.collectHooks()
-	for key, w := range p.cluster.writes {
+	for key, w := range p.cluster.attempts {
 		if !p.cluster.hooks[key] {
 			p.collectWrite(key, w)
 		}
@@ -110,8 +110,8 @@ func intentOf(live *intent.Live) object.Content {
 
 // failedWrite reports whether an object's state is the server's answer to the write that the plan has for it.
 func (p *planner) failedWrite(key object.Key, state plan.State) bool {
-	_, written := p.cluster.writes[key]
-	return written && state.Note != nil && (state.Note.Reason == plan.ReasonApplyFailed || state.Note.Reason == plan.ReasonDeleteFailed)
+	_, tried := p.cluster.attempts[key]
+	return tried && state.Note != nil && (state.Note.Reason == plan.ReasonApplyFailed || state.Note.Reason == plan.ReasonDeleteFailed)
 }
 
 func (p *planner) collectWrite(key object.Key, w write) {

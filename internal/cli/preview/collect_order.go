@@ -23,7 +23,7 @@ func (p *planner) collectHooks() {
 	for _, launch := range l.Hooks.Launches {
 		key, doc := launch.Key, l.Document(launch.Key)
 		key.Name = launch.Name
-		w := p.cluster.writes[key]
+		w := p.cluster.attempts[key]
 		if p.cluster.hooks[key] = true; !w.created {
 			continue
 		}

@@ -155,7 +155,7 @@ func (p *planner) environment(hub *cluster.Cluster, owners *cluster.Owners) targ
 			view, err := cluster.NewView(hub, identity, listener)
 			p.cluster = &dryCluster{
 				View: view, listener: listener, asUser: identity == "", progress: p.Progress,
-				writes: map[object.Key]write{}, kinds: newKinds{}, hooks: map[object.Key]bool{},
+				writes: map[object.Key]write{}, attempts: map[object.Key]write{}, kinds: newKinds{}, hooks: map[object.Key]bool{},
 			}
 			return p.cluster, err
 		},
@@ -211,13 +211,13 @@ func (p *planner) rehearse(ctx context.Context, head *git.Snapshot) error {
 		}
 		p.noteDocuments()
 		p.Progress.Show("Comparing")
-		reached := len(p.cluster.writes)
+		reached := len(p.cluster.attempts)
 		p.cluster.changed = false
 		again, err := p.rehearsal.Pass(ctx)
 		if err != nil {
 			return err
 		}
-		if len(p.cluster.writes) > reached {
+		if len(p.cluster.attempts) > reached {
 			idle = 0
 		}
 		batch, err := p.rehearsal.Commit(ctx, p.branch.PullRequest != nil)
@@ -239,7 +239,7 @@ func (p *planner) selectNewNamespaces() bool {
 	selector, err := metav1.LabelSelectorAsSelector(p.target.Spec.NamespaceSelector)
 	wider := *p.Scope
 	for key, w := range p.cluster.writes {
-		if err != nil || key != (object.Key{Kind: "Namespace", Name: key.Name}) || w.refused != nil || w.after == nil || wider.HasNamespace(key.Name) {
+		if err != nil || key != (object.Key{Kind: "Namespace", Name: key.Name}) || w.after == nil || wider.HasNamespace(key.Name) {
 			continue
 		}
 		if selector.Matches(labels.Merge(w.after.Labels, labels.Set{"kubernetes.io/metadata.name": key.Name})) {
