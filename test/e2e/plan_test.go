@@ -147,6 +147,11 @@ func TestPlanShowsNoSecret(t *testing.T) {
 	for _, format := range []string{"json", "markdown"} {
 		out += tree.saysWith([]string{"--target", w.Target.Name, "-o", format}, 3)
 	}
+	for _, namespace := range []string{w.NS, w.Target.Namespace} {
+		w.Kubectl("-n", namespace, "create", "role", w.NS, "--verb=list,watch", "--resource=configmaps,gittargets")
+		w.Kubectl("-n", namespace, "create", "rolebinding", w.NS, "--role="+w.NS, "--user="+w.NS)
+	}
+	out += tree.by(w.NS).says(3, "you may not read the key", "Plan: 1 held, 1 in conflict.")
 	assert.NotContains(t, out, secretValue)
 	assert.NotContains(t, out, encoded(""))
 }
