@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
 	"github.com/backflow-dev/backflow/internal/status"
@@ -27,12 +28,8 @@ func setHistory(t *v1alpha1.GitTarget, h target.History) {
 	syncs = append(syncs, slices.DeleteFunc(slices.Clone(s.History), func(sync v1alpha1.Sync) bool { return findSync(h.Syncs, sync) != nil })...)
 	s.History = syncs[:min(len(syncs), target.MaxSyncs)]
 
-	// What fails after a sync was healthy is not that sync's fault.
-	if healthy := meta.FindStatusCondition(s.Conditions, status.ConditionHealthy); healthy != nil && len(syncs) > 0 && syncs[0].Health != status.ReasonSucceeded {
-		syncs[0].Health, syncs[0].Message = healthy.Reason, ""
-		if healthy.Reason == status.ReasonUnhealthy {
-			syncs[0].Message = fmt.Sprintf("%.300s", healthy.Message)
-		}
+	if healthy := meta.FindStatusCondition(s.Conditions, status.ConditionHealthy); healthy != nil && len(syncs) > 0 {
+		judge(&syncs[0], healthy)
 	}
 
 	commits := slices.Clone(h.Commits)
@@ -40,6 +37,20 @@ func setHistory(t *v1alpha1.GitTarget, h target.History) {
 		commits = append(commits, slices.DeleteFunc(slices.Clone(s.RecentCommits), func(c string) bool { return slices.Contains(h.Commits, c) })...)
 	}
 	s.RecentCommits = commits[:min(len(commits), target.MaxRecentCommits)]
+}
+
+// judge gives the newest sync the target's health.
+func judge(sync *v1alpha1.Sync, healthy *metav1.Condition) {
+	switch {
+	case sync.Health == status.ReasonSucceeded:
+		// What fails later is not its fault.
+	case healthy.Reason == status.ReasonUnhealthy:
+		sync.Health, sync.Message = healthy.Reason, fmt.Sprintf("%.300s", healthy.Message)
+	case sync.Health == status.ReasonUnhealthy && healthy.Reason == status.ReasonProgressing:
+		// The next commit may be on its way.
+	default:
+		sync.Health, sync.Message = healthy.Reason, ""
+	}
 }
 
 func findSync(among []v1alpha1.Sync, sync v1alpha1.Sync) *v1alpha1.Sync {

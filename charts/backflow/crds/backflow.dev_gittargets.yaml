@@ -963,7 +963,8 @@ spec:
                       type: string
                     health:
                       description: Health is the reason of the Healthy condition,
-                        as it last was while this sync was the newest.
+                        as it last was while this sync was the newest. Once Succeeded,
+                        it stays.
                       type: string
                     message:
                       description: Message says what was not healthy.
@@ -1072,8 +1073,9 @@ spec:
                   changes.
                 type: string
               recentCommits:
-                description: RecentCommits has the first 12 digits of syncedCommit
-                  and of the 49 commits before it, newest first.
+                description: RecentCommits are the last 30 that the target has read,
+                  newest first. The first is syncedCommit, unless the folder cannot
+                  be used.
                 items:
                   type: string
                 type: array
