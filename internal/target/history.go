@@ -82,7 +82,7 @@ func (h *chronicle) follow(ctx context.Context, s *session) {
 func (h *chronicle) findCause(s *session, newestFirst []git.Commit) {
 	inputs := s.ledger.Source.Inputs()
 	for _, c := range newestFirst[:min(len(newestFirst), MaxRecentCommits)] {
-		if s.Target.Made(c) {
+		if s.Made(c) {
 			// It came from the cluster, so whatever is applied is still an earlier commit's.
 			continue
 		}
@@ -98,7 +98,7 @@ func (h *chronicle) findCause(s *session, newestFirst []git.Commit) {
 
 // addOwn records the commits that the target made. One that was merged, or made before a restart, has no counts.
 func (h *chronicle) addOwn(s *session, newestFirst []git.Commit) {
-	own := slices.DeleteFunc(slices.Clone(newestFirst), func(c git.Commit) bool { return !s.Target.Made(c) && !s.Target.Proposed(c) })
+	own := slices.DeleteFunc(slices.Clone(newestFirst), func(c git.Commit) bool { return !s.Made(c) && !s.Proposed(c) })
 	for i, c := range slices.Backward(own[:min(len(own), MaxSyncs)]) {
 		entry := newSync(c, v1alpha1.ClusterToGit, s.env.Clock.Now())
 		if at := len(h.landed) - 1 - i; at >= 0 {

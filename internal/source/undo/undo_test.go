@@ -25,7 +25,7 @@ type files = map[string]string
 func takeBack(t *testing.T, first, second, third files) (files, error) {
 	store, err := git.NewStore(nil)
 	require.NoError(t, err)
-	defer store.Close()
+	defer func() { assert.NoError(t, store.Close()) }()
 	tip, err := store.At(git.Hash{})
 	require.NoError(t, err)
 	var commits []*git.Snapshot
