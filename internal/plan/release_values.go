@@ -57,7 +57,7 @@ func holdValue(d *decision, path object.Path, why string) {
 
 func mergeValues(d *decision) verdict {
 	s, r := &d.sides, d.doc.Release
-	s.ToCluster, s.Prune, s.delivered, d.next.Coverage = false, false, true, MirrorOnly
+	s.ToCluster, s.Prune, s.delivered = false, false, true
 	upgraded, passed := r.Revision != d.next.Origin.Revision, s.Base.Passed
 	if r.Revision < d.next.Origin.Revision || d.next.Restored {
 		// The release was installed anew, or came from a backup.
