@@ -194,3 +194,10 @@ func Difference(from, to *git.Snapshot) (changes []git.Change, err error) {
 	})
 	return changes, err
 }
+
+// SameFile reports whether two snapshots have the same at a path.
+func SameFile(a, b *git.Snapshot, path string) bool {
+	first, _, err1 := a.Lookup(path)
+	second, _, err2 := b.Lookup(path)
+	return first == second && err1 == nil && err2 == nil
+}

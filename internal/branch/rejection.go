@@ -77,6 +77,14 @@ func withoutQuotes(err error, batches []*Batch) error {
 	quotes := credential.NewQuotes(strings.TrimSuffix(refusal.Reason+": "+refusal.Output, ": "))
 	var paths []string
 	for _, batch := range batches {
+		if undo := batch.Undo(); undo != nil {
+			if len(undo.Values) > 0 || len(undo.Restored)+len(undo.Deleted) == 0 {
+				return &git.RejectedError{Reason: "its words are not shown, as they may quote what an undo brings back"}
+			}
+			for _, content := range undo.Restored {
+				quotes.Hide(content.Object())
+			}
+		}
 		for c := range batch.Changes() {
 			paths = append(paths, c.Path)
 			// Of a Secret, the remote has seen only ciphertext.

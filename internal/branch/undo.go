@@ -2,6 +2,7 @@ package branch
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/backflow-dev/backflow/git"
@@ -19,6 +20,8 @@ type Undo struct {
 	Changed, Deleted []object.Key
 	// Values are the files of Helm values that it changes.
 	Values []string
+	// Restored are the documents that it brings back, but for Secrets.
+	Restored []object.Content
 }
 
 // Undo returns what the batch takes back, or nil. That is always its last commit.
@@ -27,6 +30,23 @@ func (b *Batch) Undo() *Undo {
 		return nil
 	}
 	return b.Commits[len(b.Commits)-1].Undo
+}
+
+// TrustsBefore reports whether the files before the last of these commits, which lead back from the head, may be signed again.
+// Without that check, the undo of a revert would bring back what a stranger pushed.
+func (l *Link) TrustsBefore(newestFirst []git.Commit) (bool, error) {
+	u, parent := l.upstream(), firstParent(newestFirst[len(newestFirst)-1])
+	switch {
+	case u.TrustedKeys == nil:
+		return true, nil
+	case parent.IsZero() || slices.ContainsFunc(newestFirst, func(c git.Commit) bool { return c.Hash == u.TrustFrom }):
+		return false, nil
+	case parent == u.TrustFrom:
+		return true, nil
+	}
+	u.Now = l.branch.Clock.Now()
+	suspect, err := u.inspect(parent)
+	return suspect == nil && err == nil, err
 }
 
 // IsUndo reports whether a commit was made from an Undo.

@@ -141,7 +141,7 @@ func (r *targetReconciler) Reconcile(ctx context.Context, req reconcile.Request)
 func (r *targetReconciler) run(ctx context.Context, t *v1alpha1.GitTarget, m *targetMemory) error {
 	b, config, err := r.admit(ctx, t, m)
 	if err == nil {
-		config.HadBase, config.LastSynced = m.hadBase, m.lastSynced
+		config.HadBase = m.hadBase
 		return r.sync(ctx, t, m, b, config)
 	}
 	if _, refused := errors.AsType[*status.Problem](err); refused {
@@ -182,7 +182,7 @@ func (r *targetReconciler) remember(t *v1alpha1.GitTarget) *targetMemory {
 		return m
 	}
 	r.forget(name)
-	r.known[name] = &targetMemory{uid: t.UID, branch: branchOf(t), hadBase: t.Status.SyncedCommit != "" && !t.Spec.DryRun, lastSynced: t.Status.SyncedCommit}
+	r.known[name] = &targetMemory{uid: t.UID, branch: branchOf(t), hadBase: t.Status.SyncedCommit != "" && !t.Spec.DryRun}
 	r.owners.Declare(t.UID, name, t.CreationTimestamp.Time)
 	return r.known[name]
 }

@@ -68,12 +68,13 @@ func (d *dependencies) visit(from *v1alpha1.GitTarget, path []string) {
 		case name == client.ObjectKeyFromObject(d.root):
 			dependency.Lacks = "leave the cycle"
 			d.problem = status.Stalled(ReasonDependencyCycle, "spec.dependsOn has a cycle: %s -> %s; remove one of its steps", name, strings.Join(via, " -> "))
+		case name.Namespace != from.Namespace && (on == nil || !d.granted(from.Namespace, on)):
+			// Without a grant, a tenant does not learn whether it exists.
+			dependency.Lacks = "be granted"
+			problem = status.Stalled(ReasonDependencyNotAllowed, "the GitTarget %s must exist, and its GitBranch must have the namespace %s in allowedGitTargets", name, from.Namespace)
 		case on == nil:
 			dependency.Lacks = "be created"
 			problem = status.Waiting(ReasonDependencyNotFound, "nothing is applied until the GitTarget %s exists", name)
-		case name.Namespace != from.Namespace && !d.granted(from.Namespace, on):
-			dependency.Lacks = "be granted"
-			problem = status.Stalled(ReasonDependencyNotAllowed, "to depend on the GitTarget %s, add the namespace %s to allowedGitTargets of its GitBranch", name, from.Namespace)
 		case d.visited[name]:
 			continue
 		default:

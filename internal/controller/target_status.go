@@ -37,6 +37,10 @@ func (r *targetReconciler) sync(ctx context.Context, t *v1alpha1.GitTarget, m *t
 				group.Wake()
 			}
 		}
+		if group.Target(t.UID) == nil {
+			m.lastSynced = status.LastRead(t)
+		}
+		config.LastSynced = m.lastSynced
 		group.SetTarget(config)
 		if running := group.Target(t.UID); running != nil {
 			state = running.Report()
@@ -53,6 +57,8 @@ func (r *targetReconciler) sync(ctx context.Context, t *v1alpha1.GitTarget, m *t
 		t.Status.SyncStatus = *state.Status.DeepCopy()
 		setHealth(t, state.Health)
 		setHistory(t, state.History)
+	} else if ready := readyCondition(b); state.Error != "" || ready.Status == metav1.ConditionFalse && ready.Reason != status.ReasonProgressing {
+		clearHealth(t)
 	}
 	if unmet != nil {
 		return unmet

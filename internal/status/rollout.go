@@ -27,13 +27,18 @@ const (
 	RolloutFailed
 )
 
+// mayLast is false for the failures that a good commit has on its way in.
+func mayLast(failure v1alpha1.Note) bool {
+	return !slices.Contains([]string{"ChartDownloading", "KindNotServed", "WatchFailed"}, failure.Reason)
+}
+
 // RolloutOf says whether a target's syncedCommit is live and healthy, and why.
 func RolloutOf(t *v1alpha1.GitTarget) (_ Rollout, message string) {
 	ready, healthy := meta.FindStatusCondition(t.Status.Conditions, ConditionReady), meta.FindStatusCondition(t.Status.Conditions, ConditionHealthy)
 	switch {
 	case ready == nil || ready.ObservedGeneration != t.Generation:
 		return RolloutPending, "the daemon has not seen this version of the target"
-	case ready.Status != metav1.ConditionTrue && (IsStalled(t) || t.Status.FailureCount > 0):
+	case ready.Status != metav1.ConditionTrue && (IsStalled(t) || slices.ContainsFunc(t.Status.Failures, mayLast)):
 		return RolloutFailed, ready.Message
 	case healthy != nil && healthy.Reason == ReasonUnhealthy:
 		return RolloutFailed, healthy.Message

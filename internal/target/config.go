@@ -39,7 +39,7 @@ type Config struct {
 	Keys *sops.Keys
 	// HadBase is set if the target had synced before this daemon first saw it.
 	HadBase bool
-	// LastSynced is the commit that status had then, if any.
+	// LastSynced is the commit that status had when the target was started, if any.
 	LastSynced string
 	// Dependencies is nil unless the spec has some.
 	Dependencies *Dependencies

@@ -20,6 +20,8 @@ const (
 	MaxRecentCommits = 30
 	maxSyncObjects   = 3
 	maxSyncText      = 200
+	// Reverts within this time share an entry, so that a fight does not push out all others.
+	revertsShared = 10 * time.Minute
 )
 
 // History is what a target has done since it was started. Its lists are newest first, and are replaced rather than changed.
@@ -114,10 +116,12 @@ func (h *chronicle) addOwn(s *session, newestFirst []git.Commit) {
 // wrote records a write to the cluster. The writes for one commit share an entry, however many passes they take.
 func (h *chronicle) wrote(step *plan.Step, now time.Time) {
 	entry := newSync(h.cause, v1alpha1.GitToCluster, now)
+	shares := len(h.Syncs) > 0
 	if step.OnlyReverts() {
 		entry.Commit, entry.Author, entry.Subject = h.at.String(), "", "Revert what was changed in the cluster"
+		shares = shares && now.Sub(h.Syncs[0].Time.Time) < revertsShared
 	}
-	if len(h.Syncs) > 0 && h.Syncs[0].Commit == entry.Commit && h.Syncs[0].Direction == entry.Direction && h.Syncs[0].Subject == entry.Subject {
+	if shares && h.Syncs[0].Commit == entry.Commit && h.Syncs[0].Direction == entry.Direction && h.Syncs[0].Subject == entry.Subject {
 		entry, h.Syncs = h.Syncs[0], h.Syncs[1:]
 	}
 	count(&entry, step)

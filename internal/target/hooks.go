@@ -60,8 +60,13 @@ func (h *hooks) follow() {
 	slices.SortFunc(h.list, func(a, b *hook) int { return a.key.Compare(b.key) })
 	slices.SortStableFunc(h.list, func(a, b *hook) int { return a.Compare(b.Place) })
 	edits := s.ledger.TakeEdits()
+	// Any commit may be the cure of a failed hook, even one that leaves nothing to apply, such as an undo.
+	failed := slices.ContainsFunc(h.list, func(k *hook) bool {
+		verdict := h.verdict(k)
+		return verdict != nil && verdict.Failed
+	})
 	if !slices.ContainsFunc(edits, func(key object.Key) bool {
-		return s.ledger.Hooks.IsChange(s.ledger.Get(key), s.ledger.Document(key).Content)
+		return failed || s.ledger.Hooks.IsChange(s.ledger.Get(key), s.ledger.Document(key).Content)
 	}) {
 		return
 	}

@@ -101,7 +101,7 @@ func (q *requests) prepare(ctx context.Context, examined bool) {
 func (q *requests) follow(o branch.Outcome) {
 	switch {
 	case o.Result == branch.Rejected:
-		q.refuseAll("the changes stay pending: " + o.Err.Error())
+		q.refuseAll(q.leftOver() + o.Err.Error())
 	case len(q.queue) == 0 || string(q.queue[0].UID) != o.Batch.Request:
 	case o.Commit != nil:
 		q.committed(o.Commit.Commit())
@@ -143,8 +143,15 @@ func (q *requests) expire(failure error) {
 		} else if q.view.Paused {
 			cause = cmp.Or(q.view.Problem, branch.ErrPaused.Error())
 		}
-		q.settle(v1alpha1.Refused, fmt.Sprintf("no push was confirmed within %s; the changes stay pending: %s", RequestTimeout, cause))
+		q.settle(v1alpha1.Refused, fmt.Sprintf("no push was confirmed within %s; %s%s", RequestTimeout, q.leftOver(), cause))
 	}
+}
+
+func (q *requests) leftOver() string {
+	if q.undoing() {
+		return "the undo is given up: "
+	}
+	return "the changes stay pending: "
 }
 
 func (q *requests) refuseAll(message string) {

@@ -145,7 +145,9 @@ func (s *session) standStill() {
 		s.ledger.Set(key, state.Unreadable())
 	}
 	s.order, s.hooks = order{s: s}, hooks{s: s}
-	s.outbox.withdraw()
+	if offered := s.outbox.offered; offered == nil || offered.Undo() == nil {
+		s.outbox.withdraw()
+	}
 	s.ledger.Deletions.Review(plan.Policy{}, s.env.Clock.Now())
 	s.markWatched()
 	clear(s.dirty)

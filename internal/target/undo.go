@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,25 +62,33 @@ func (l *loop) draftUndo(ctx context.Context, r Request) (*draft, error) {
 			return nil, err
 		}
 	}
-	d.batch.Inputs = sameTree(head.Tree())
+	if d.batch.Inputs == nil {
+		d.batch.Inputs = result.Inputs
+	} else {
+		d.batch.Inputs = source.AllInputs{d.batch.Inputs, result.Inputs}
+	}
 	d.batch.Commits = append(d.batch.Commits, branch.Commit{Files: files, Undo: &branch.Undo{
-		Commit: commit, Author: r.Author, Changed: result.Changed, Deleted: result.Deleted, Values: result.Values,
+		Commit: commit, Author: r.Author, Changed: result.Changed, Deleted: result.Deleted, Values: result.Values, Restored: result.Restored,
 	}})
 	return d, nil
 }
 
 func (l *loop) findCommit(ctx context.Context, prefix string) (git.Commit, error) {
 	commits, _, err := l.link.Since(ctx, l.view.Head.Commit(), git.Hash{})
-	commits = slices.DeleteFunc(commits, func(c git.Commit) bool { return !strings.HasPrefix(c.Hash.String(), prefix) })
+	matches := func(c git.Commit) bool { return strings.HasPrefix(c.Hash.String(), prefix) }
+	at := slices.IndexFunc(commits, matches)
 	switch {
 	case err != nil:
 		return git.Commit{}, err
-	case len(commits) == 0:
+	case at < 0:
 		return git.Commit{}, undo.Refusal(fmt.Sprintf("%s is not among the branch's last %d commits", prefix, branch.RecentCommits))
-	case len(commits) > 1:
+	case slices.ContainsFunc(commits[at+1:], matches):
 		return git.Commit{}, undo.Refusal(prefix + " is the start of several commits; give more digits")
 	}
-	return commits[0], nil
+	if trusted, err := l.link.TrustsBefore(commits[:at+1]); err != nil || !trusted {
+		return git.Commit{}, cmp.Or(err, error(undo.Refusal("what was before that commit is not trusted, so the daemon does not sign it; revert it yourself")))
+	}
+	return commits[at], nil
 }
 
 func (l *loop) undoFolder() undo.Folder {
@@ -116,8 +125,14 @@ func (l *loop) afterProposals(ctx context.Context, undone *git.Snapshot) (*draft
 	if err := errors.Join(err, otherErr); err != nil {
 		return nil, nil, err
 	}
+	open, err := l.proposalIsOpen(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
 	for _, c := range changes {
-		if slices.ContainsFunc(taken, func(other git.Change) bool { return other.Path == c.Path }) {
+		// An earlier undo or a reviewer may have changed it there.
+		others := open && !branch.SameFile(l.view.Written, head, c.Path) && !branch.SameFile(l.view.Written, undone, c.Path)
+		if others || slices.ContainsFunc(taken, func(other git.Change) bool { return other.Path == c.Path }) {
 			return nil, nil, undo.Refusal(fmt.Sprintf("a change of %s awaits review; merge or close its request first", c.Path))
 		}
 	}
@@ -125,7 +140,11 @@ func (l *loop) afterProposals(ctx context.Context, undone *git.Snapshot) (*draft
 	return d, files, err
 }
 
-// sameTree is the Inputs of what any commit makes stale.
-type sameTree git.Hash
-
-func (t sameTree) UnchangedIn(s *git.Snapshot) bool { return s.Tree() == git.Hash(t) }
+// proposalIsOpen is true too while the request for the last push has yet to be opened.
+func (l *loop) proposalIsOpen(ctx context.Context) (bool, error) {
+	if l.view.Review.OpenURL != "" || l.view.Written == l.view.Head {
+		return l.view.Review.OpenURL != "", nil
+	}
+	last, err := l.link.Last(ctx, l.view.Written.Commit(), 1)
+	return len(last) > 0 && strings.HasPrefix(branch.RoundOf(last[0]), fmt.Sprint(l.view.Review.Round, " ")), err
+}

@@ -113,7 +113,7 @@ func (p *push) gather() (err error) {
 			}
 		}
 		for _, c := range offered[i] {
-			if p.begins() || !sameFile(p.want, p.old, c.Path) {
+			if p.begins() || !branch.SameFile(p.want, p.old, c.Path) {
 				p.fresh[c.Path], p.whole[batch] = true, p.whole[batch] || !documents[c.Path]
 			}
 		}
@@ -137,12 +137,14 @@ func (p *push) covers(file string) bool {
 // differs is false when the head has moved only in other files: the host merges that.
 func (p *push) differs(ctx context.Context) (bool, error) {
 	proposed := slices.Collect(maps.Keys(p.round.proposed()))
-	if len(p.fresh) > 0 || slices.ContainsFunc(proposed, func(path string) bool { return !sameFile(p.want, p.old, path) }) {
+	if len(p.fresh) > 0 || slices.ContainsFunc(proposed, func(path string) bool { return !branch.SameFile(p.want, p.old, path) }) {
 		return true, nil
 	}
 	// A file that is proposed as before still conflicts at the host, if the head has changed it since the last merge.
 	fork, err := p.At(cmp.Or(p.round.merged, p.round.from))
-	if err != nil || !slices.ContainsFunc(proposed, func(path string) bool { return !sameFile(p.Head, fork, path) && !sameFile(p.Head, p.old, path) }) {
+	if err != nil || !slices.ContainsFunc(proposed, func(path string) bool {
+		return !branch.SameFile(p.Head, fork, path) && !branch.SameFile(p.Head, p.old, path)
+	}) {
 		return false, nil
 	}
 	merged, err := p.descends(ctx, p.old, p.Head)
@@ -214,9 +216,9 @@ func (p *push) seal(tip, files *git.Snapshot, subject string, merged git.Hash) (
 func (p *push) replaced(tip *git.Snapshot) map[string]git.Hash {
 	commits := map[string]git.Hash{}
 	for _, e := range p.last.edits {
-		lost := e.reviewed && sameFile(p.old, e.after, e.path) && !sameFile(tip, e.after, e.path)
+		lost := e.reviewed && branch.SameFile(p.old, e.after, e.path) && !branch.SameFile(tip, e.after, e.path)
 		// What a merge has taken to the branch may change there.
-		if lost && (!p.begins() || p.closed || sameFile(p.Head, e.before, e.path)) {
+		if lost && (!p.begins() || p.closed || branch.SameFile(p.Head, e.before, e.path)) {
 			commits[e.path] = e.after.Commit()
 		}
 	}

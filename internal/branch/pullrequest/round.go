@@ -101,16 +101,22 @@ func editsOf(h branch.History, c git.Commit) (edits []edit, err error) {
 
 // replay repeats the edits that keep accepts, each unless its file has become something else.
 func (r round) replay(onto *git.Snapshot, keep func(edit) bool) (*git.Snapshot, error) {
-	sources := map[string]*git.Snapshot{}
+	sources, stale := map[string]*git.Snapshot{}, map[*git.Snapshot]bool{}
+	for _, e := range r.edits {
+		// Half an undo may not even render.
+		if e.undoes && !branch.SameFile(onto, e.before, e.path) && !branch.SameFile(onto, e.after, e.path) {
+			stale[e.after] = true
+		}
+	}
 	for _, e := range r.edits {
 		current := sources[e.path]
 		if current == nil {
 			current = onto
 		}
-		if !keep(e) {
+		if !keep(e) || stale[e.after] {
 			// It replaced whatever a reviewer had done before.
 			delete(sources, e.path)
-		} else if sameFile(current, e.before, e.path) {
+		} else if branch.SameFile(current, e.before, e.path) {
 			sources[e.path] = e.after
 		}
 	}
@@ -128,12 +134,6 @@ func (r round) proposed() map[string]bool {
 		}
 	}
 	return files
-}
-
-func sameFile(a, b *git.Snapshot, path string) bool {
-	first, _, err1 := a.Lookup(path)
-	second, _, err2 := b.Lookup(path)
-	return first == second && err1 == nil && err2 == nil
 }
 
 // copyFiles makes each path as it is in its source. It passes over what is no plain file.

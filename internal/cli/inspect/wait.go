@@ -60,11 +60,14 @@ func rolloutOf(t *v1alpha1.GitTarget, commit string) (status.Rollout, string) {
 		}
 		return status.RolloutPending, message
 	}
-	for i, s := range t.Status.History {
+	superseded := false
+	for _, s := range t.Status.History {
 		// A later commit may have mended it, which is not this one's success.
-		if i > 0 && strings.HasPrefix(s.Commit, commit) && s.Health == status.ReasonUnhealthy {
+		own := strings.HasPrefix(s.Commit, commit)
+		if superseded && own && s.Health == status.ReasonUnhealthy {
 			return status.RolloutFailed, s.Message
 		}
+		superseded = superseded || !own && s.Direction == v1alpha1.GitToCluster
 	}
 	return status.RolloutOf(t)
 }

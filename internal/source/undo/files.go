@@ -2,6 +2,7 @@ package undo
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/backflow-dev/backflow/git"
@@ -43,41 +44,71 @@ func (f Folder) changedFiles(c Commit, head *git.Snapshot) (files []file, err er
 	return files, err
 }
 
+// Only files that bear on the documents are restored: whoever may ask for an undo must not get to change a workflow or a list of owners.
+
 // restore returns an index of the head in which the untouched files have their old bytes, or of the head as it is if those do not fit the rest.
-// Files that give no document stay: whoever may ask for an undo must not get to change a workflow or a list of owners.
-func (f Folder) restore(ctx context.Context, files []file, head *git.Snapshot, now source.Source, wanted map[object.Key]object.Content, around ...source.Source) (source.Source, error) {
+func (f Folder) restore(ctx context.Context, files []file, head *git.Snapshot, x indexes, wanted map[object.Key]object.Content) (source.Source, error) {
 	documented := map[string]bool{}
-	for _, index := range around {
-		for key := range wanted {
-			for _, doc := range index.Documents(key) {
-				documented[doc.Path] = true
-			}
+	for key := range wanted {
+		for _, doc := range slices.Concat(x.before.Documents(key), x.after.Documents(key)) {
+			documented[doc.Path] = true
 		}
 	}
 	var changes []git.Change
 	tried := 0
 	for _, c := range files {
-		if !c.untouched || f.HasValues(c.path) {
-			continue
-		}
-		matters := documented[c.path]
-		if !matters && tried < maxTried {
+		matters := c.untouched && documented[c.path]
+		if c.untouched && !matters && tried < maxTried {
 			tried++
-			alone, err := f.readWith(ctx, head, c.restored())
-			if err != nil {
+			var err error
+			if matters, err = f.matters(ctx, c.restored(), head, x.now); err != nil {
 				return nil, err
 			}
-			matters = !readAlike(now, alone)
 		}
 		if matters {
 			changes = append(changes, c.restored())
 		}
 	}
 	index, err := f.readWith(ctx, head, changes...)
-	if err != nil || now.Blocker() != nil || isSound(index, now) {
+	if err != nil || isSound(index, x.now, wanted) {
 		return index, err
 	}
 	return f.read(ctx, head)
+}
+
+// mend takes a commit out of a folder that does not render. What it would give is unknown, so only whole files go back, and all of them.
+func (f Folder) mend(ctx context.Context, c Commit, files []file, head *git.Snapshot, x indexes) (*git.Snapshot, error) {
+	if len(files) > maxTried {
+		return nil, refuse("the folder cannot be read, and that commit changed more than %d of its files", maxTried)
+	}
+	var changes []git.Change
+	for _, each := range files {
+		mends, err := f.matters(ctx, each.restored(), head, x.now)
+		changed, otherErr := f.matters(ctx, git.Change{Path: each.path, Blob: each.after, Delete: each.after.IsZero()}, c.Before, x.before)
+		switch err := errors.Join(err, otherErr); {
+		case err != nil:
+			return nil, err
+		case !mends && !changed:
+		case !each.untouched:
+			return nil, refuse("the folder cannot be read, and a later commit has changed %s", each.path)
+		default:
+			changes = append(changes, each.restored())
+		}
+	}
+	index, err := f.readWith(ctx, head, changes...)
+	if err != nil {
+		return nil, err
+	}
+	if b := index.Blocker(); b != nil {
+		return nil, refuse("the folder cannot be read, and taking that commit back does not mend it: %s: %s", b.Path, b.Message)
+	}
+	return index.Snapshot(), nil
+}
+
+// matters reports whether a change of one file alters what is read from a snapshot.
+func (f Folder) matters(ctx context.Context, change git.Change, at *git.Snapshot, read source.Source) (bool, error) {
+	changed, err := f.readWith(ctx, at, change)
+	return err == nil && !readAlike(read, changed), err
 }
 
 func (f Folder) readWith(ctx context.Context, head *git.Snapshot, changes ...git.Change) (source.Source, error) {
@@ -95,10 +126,15 @@ func readAlike(a, b source.Source) bool {
 	return len(changedObjects(a, b)) == 0 && len(a.Faults()) == len(b.Faults()) && failures(a) == failures(b)
 }
 
-// isSound reports whether an index has no trouble that the present one lacks.
-func isSound(index, now source.Source) bool {
+// isSound reports whether an index has no trouble that the present one lacks, and differs from it only in the wanted objects.
+func isSound(index, now source.Source, wanted map[object.Key]object.Content) bool {
 	twice := func(key object.Key) bool { return len(index.Documents(key)) > max(1, len(now.Documents(key))) }
-	return index.Blocker() == nil && failures(index) <= failures(now) && !slices.ContainsFunc(slices.Collect(index.Keys()), twice)
+	unwanted := func(key object.Key) bool {
+		_, found := wanted[key]
+		return !found
+	}
+	return index.Blocker() == nil && failures(index) <= failures(now) && len(index.Faults()) <= len(now.Faults()) &&
+		!slices.ContainsFunc(slices.Collect(index.Keys()), twice) && !slices.ContainsFunc(changedObjects(now, index), unwanted)
 }
 
 func failures(index source.Source) (n int) {

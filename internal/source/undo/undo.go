@@ -3,6 +3,7 @@ package undo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,55 +40,68 @@ type Commit struct{ Before, After *git.Snapshot }
 type Result struct {
 	// Files is uncommitted, and has the head's tree if there was nothing to take back.
 	Files *git.Snapshot
+	// Inputs are what it was drafted from.
+	Inputs source.Inputs
+	// Restored are the documents that it brings back.
+	Restored []object.Content
 	// Changed and Deleted are the objects whose documents it changes, and Values the files of values.
 	Changed, Deleted []object.Key
 	Values           []string
 }
 
+// indexes are the folder before the commit, after it, and at the head.
+type indexes struct{ before, after, now source.Source }
+
 // Draft takes a commit back. A file that is as the commit left it gets its old bytes; any other is edited in place.
 func (f Folder) Draft(ctx context.Context, c Commit, head *git.Snapshot) (*Result, error) {
-	var before, after, now source.Source
-	var err error
-	for _, each := range []struct {
-		index *source.Source
-		at    *git.Snapshot
-	}{{&before, c.Before}, {&after, c.After}, {&now, head}} {
-		if *each.index, err = f.read(ctx, each.at); err != nil {
-			return nil, err
-		}
+	var x indexes
+	var errs [3]error
+	x.before, errs[0] = f.read(ctx, c.Before)
+	x.after, errs[1] = f.read(ctx, c.After)
+	x.now, errs[2] = f.read(ctx, head)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	if b := x.before.Blocker(); b != nil {
+		return nil, refuse("the folder could not be read before that commit: %s: %s", b.Path, b.Message)
 	}
 	files, err := f.changedFiles(c, head)
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{}
+	result := &Result{Inputs: source.AllInputs{unchangedFolder{f.Path, head}, x.now.Inputs()}}
 	if head, result.Values, err = f.undoValues(c, files, head); err != nil {
 		return nil, err
 	}
-	if b := before.Blocker(); b != nil {
-		return nil, refuse("the folder could not be read before that commit: %s: %s", b.Path, b.Message)
+	files = slices.DeleteFunc(files, func(c file) bool { return f.HasValues(c.path) })
+	if x.now.Blocker() != nil {
+		result.Files, err = f.mend(ctx, c, files, head, x)
+		return result, err
 	}
-	// What a folder that does not render would have given is unknown, so there only whole files go back.
-	var wanted map[object.Key]object.Content
-	if after.Blocker() == nil && now.Blocker() == nil {
-		if wanted, err = f.wanted(before, after, now); err != nil {
-			return nil, err
-		}
-	}
-	index, err := f.restore(ctx, files, head, now, wanted, before, after)
+	wanted, err := f.wanted(x)
 	if err != nil {
 		return nil, err
 	}
-	if b := index.Blocker(); b != nil {
-		return nil, refuse("the folder cannot be read, and taking that commit back does not mend it: %s: %s", b.Path, b.Message)
+	index, err := f.restore(ctx, files, head, x, wanted)
+	if err == nil {
+		result.Files, err = f.edit(ctx, index, wanted)
 	}
-	if wanted == nil && slices.ContainsFunc(files, func(c file) bool { return !c.untouched && !f.HasValues(c.path) }) {
-		return nil, refuse("the folder could not be read after that commit, and one of its files has changed since")
-	}
-	if result.Files, err = f.edit(ctx, index, wanted); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return result, f.summarize(ctx, result, now)
+	return result, f.check(ctx, result, x.now, wanted)
+}
+
+// unchangedFolder is the Inputs of all files in a folder.
+type unchangedFolder struct {
+	path git.Path
+	was  *git.Snapshot
+}
+
+func (u unchangedFolder) UnchangedIn(s *git.Snapshot) bool {
+	was, _, err := u.was.Lookup(u.path.String())
+	is, _, otherErr := s.Lookup(u.path.String())
+	return was == is && err == nil && otherErr == nil
 }
 
 func (f Folder) read(ctx context.Context, at *git.Snapshot) (source.Source, error) {
@@ -107,12 +121,18 @@ func changedObjects(from, to source.Source) []object.Key {
 }
 
 // wanted returns each document that the commit changed, as it is to be. An empty one is to go.
-func (f Folder) wanted(before, after, now source.Source) (map[object.Key]object.Content, error) {
+func (f Folder) wanted(x indexes) (map[object.Key]object.Content, error) {
+	before, after, now := x.before, x.after, x.now
+	if b := after.Blocker(); b != nil {
+		return nil, refuse("the folder could not be read after that commit, so what it changed is unknown: %s: %s", b.Path, b.Message)
+	}
 	wanted := map[object.Key]object.Content{}
 	var conflicts []string
 	for _, key := range changedObjects(before, after) {
 		was, left, is := contentOf(before, key), contentOf(after, key), contentOf(now, key)
 		switch {
+		case was == "" && (len(before.Documents(key)) > 1 || failures(before) > failures(after) || before.Obscured(key, source.Only(after.Documents(key)).Path) != ""):
+			return nil, refuse("before that commit, %s had a document that could not be read, or two", key)
 		case is == left || is == was:
 			wanted[key] = was
 		case is == "":
@@ -177,16 +197,23 @@ func (f Folder) edit(ctx context.Context, index source.Source, wanted map[object
 	return draft.Files()
 }
 
-func (f Folder) summarize(ctx context.Context, r *Result, now source.Source) error {
+// check reads the result, and lists what it changes. That must be nothing that the commit left alone.
+func (f Folder) check(ctx context.Context, r *Result, now source.Source, wanted map[object.Key]object.Content) error {
 	then, err := f.read(ctx, r.Files)
-	if err != nil || now.Blocker() != nil {
+	if err != nil {
 		return err
 	}
+	if !isSound(then, now, wanted) {
+		return refuse("taking that commit back would also change or break what it left alone; make the change by hand")
+	}
 	for _, key := range changedObjects(now, then) {
-		if contentOf(then, key) == "" {
+		content := contentOf(then, key)
+		if content == "" {
 			r.Deleted = append(r.Deleted, key)
-		} else {
-			r.Changed = append(r.Changed, key)
+			continue
+		}
+		if r.Changed = append(r.Changed, key); !key.IsSecret() {
+			r.Restored = append(r.Restored, content)
 		}
 	}
 	return nil

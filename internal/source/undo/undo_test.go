@@ -144,6 +144,20 @@ func TestUndo(t *testing.T) {
 			first: base(files{kustomization: overlay, a: config("a", "k: one")}), second: files{a: config("a", "k: two")}, third: files{kustomization: "resources: [none]"},
 			refusal: "does not mend it",
 		},
+		"a move whose old file has changed since": {
+			first:  files{a: config("a", "k: one") + "---\n" + config("b", "k: one")},
+			second: files{a: config("a", "k: one"), b: config("b", "k: one")}, third: files{a: config("a", "k: two")}, want: files{},
+		},
+		"a resource that has gained an object since": {
+			first: files{kustomization: "resources:\n- a.yaml\n", a: config("a", "k: one")}, second: files{kustomization: "resources:\n- a.yaml\n- b.yaml\n", b: config("b", "k: one")},
+			third: files{b: config("b", "k: one") + "---\n" + config("c", "k: one")}, want: files{b: config("c", "k: one")},
+		},
+		"a commit that broke the render goes whole": {
+			first: files{kustomization: "resources: [a.yaml]\n", a: config("a", "k: one")}, second: files{kustomization: "resources: [a.yaml, none]\n", a: config("a", "k: two"), "live/ci.yml": "on: push"},
+			want: files{kustomization: "resources: [a.yaml]\n", a: config("a", "k: one")},
+		},
+		"the removal of a second copy": {first: files{a: config("a", "k: one"), b: config("a", "k: one")}, second: files{b: ""}, refusal: "could not be read, or two"},
+		"the repair of a file":         {first: files{a: config("a", "k: [")}, second: files{a: config("a", "k: one")}, refusal: "could not be read, or two"},
 		"values": {
 			first: files{values: "tag: v1\nreplicas: 1\n"}, second: files{values: "tag: v2\nreplicas: 1\ndebug: true\n"}, third: files{values: "tag: v2\nreplicas: 2 # later\ndebug: true\n"},
 			want: files{values: "tag: v1\nreplicas: 2 # later\n"},
