@@ -1992,6 +1992,9 @@ spec:
                       description: Time is when backflow applied or pushed it.
                       format: date-time
                       type: string
+                    undoes:
+                      description: Undoes is the commit that this one takes back.
+                      type: string
                   required:
                   - commit
                   - direction

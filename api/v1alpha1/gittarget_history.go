@@ -14,6 +14,8 @@ type Sync struct {
 	Author string `json:"author,omitempty"`
 	// Subject is the first line of the commit's message.
 	Subject string `json:"subject,omitempty"`
+	// Undoes is the commit that this one takes back.
+	Undoes string `json:"undoes,omitempty"`
 	// Changed counts the objects that were applied or committed.
 	Changed int32 `json:"changed,omitempty"`
 	// Deleted counts the objects that were pruned, or whose documents were removed.

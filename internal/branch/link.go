@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/backflow-dev/backflow/git"
+	"github.com/backflow-dev/backflow/internal/loops"
 	"github.com/backflow-dev/backflow/internal/plan"
 	"github.com/backflow-dev/backflow/internal/source"
 )
@@ -176,6 +177,12 @@ func (l *Link) Since(ctx context.Context, tip, since git.Hash) ([]git.Commit, bo
 
 // At returns the snapshot of a commit that Since has returned.
 func (l *Link) At(commit git.Hash) (*git.Snapshot, error) { return l.branch.Repository.At(commit) }
+
+// Refetch asks for a fetch, as a push notice does. View.NoticedAt changes once it is done.
+func (l *Link) Refetch() {
+	b := l.branch
+	b.change(func() { b.orders.noticedAt = loops.Earliest(b.orders.noticedAt, b.Clock.Now()) })
+}
 
 // Last returns the n commits that end at tip, newest first.
 func (l *Link) Last(ctx context.Context, tip git.Hash, n int) ([]git.Commit, error) {

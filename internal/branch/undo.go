@@ -49,8 +49,8 @@ func (l *Link) TrustsBefore(newestFirst []git.Commit) (bool, error) {
 	return suspect == nil && err == nil, err
 }
 
-// IsUndo reports whether a commit was made from an Undo.
-func IsUndo(c git.Commit) bool { return trailer(c, trailerUndo) != "" }
+// Undone returns the hash of the commit that one takes back, or "".
+func Undone(c git.Commit) string { return trailer(c, trailerUndo) }
 
 func (u *Undo) describe() (subject, body string) {
 	var lines []string

@@ -86,8 +86,11 @@ func (c *Check) evaluate(u *unstructured.Unstructured) *Verdict {
 	}
 	if c.failed != nil {
 		// A field that is missing is no sign of failure.
-		if bad, _ := holds(c.failed, u); bad {
+		switch bad, err := holds(c.failed, u); {
+		case bad:
 			return failed("its health check says that it has failed" + said)
+		case err != nil && !strings.HasPrefix(err.Error(), "no such key") && !strings.HasPrefix(err.Error(), "no such attribute"):
+			return Progressing("the expression under failed in its health check gives an error; check its types")
 		}
 	}
 	switch good, err := holds(c.current, u); {

@@ -89,6 +89,8 @@ func byKstatus(u *unstructured.Unstructured) *Verdict {
 		return nil
 	case result.Status == status.FailedStatus:
 		return failed(cmp.Or(result.Message, "it is stalled"))
+	case field(u.Object, "spec", "paused") == true:
+		return Progressing("it is paused")
 	case isTrue(u.Object, "ReplicaFailure"):
 		return Progressing(fmt.Sprint(condition(u.Object, "ReplicaFailure")["message"]))
 	default:

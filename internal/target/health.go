@@ -181,7 +181,7 @@ func (m *monitor) summary(unread error) Health {
 	if wait := m.s.order.wait; len(verdicts) == 0 && wait.Reason != "" {
 		progressing = append(progressing, v1alpha1.Note{Reason: ReasonNotApplied, Message: wait.Message})
 	}
-	if unread != nil || len(m.s.watches.failures) > 0 {
+	if unread != nil || m.s.ledger.Source.Blocker() != nil || len(m.s.watches.failures) > 0 {
 		progressing = append(progressing, v1alpha1.Note{Reason: ReasonNotApplied, Message: "some objects could not be compared; see the Ready condition"})
 	}
 	h := Health{Failed: int32(len(failed))}

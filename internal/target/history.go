@@ -118,7 +118,7 @@ func (h *chronicle) wrote(step *plan.Step, now time.Time) {
 	entry := newSync(h.cause, v1alpha1.GitToCluster, now)
 	shares := len(h.Syncs) > 0
 	if step.OnlyReverts() {
-		entry.Commit, entry.Author, entry.Subject = h.at.String(), "", "Revert what was changed in the cluster"
+		entry.Commit, entry.Author, entry.Undoes, entry.Subject = h.at.String(), "", "", "Revert what was changed in the cluster"
 		shares = shares && now.Sub(h.Syncs[0].Time.Time) < revertsShared
 	}
 	if shares && h.Syncs[0].Commit == entry.Commit && h.Syncs[0].Direction == entry.Direction && h.Syncs[0].Subject == entry.Subject {
@@ -136,6 +136,7 @@ func newSync(c git.Commit, direction v1alpha1.Direction, now time.Time) v1alpha1
 	clip := func(text string) string { return strings.ToValidUTF8(text[:min(len(text), maxSyncText)], "") }
 	return v1alpha1.Sync{
 		Commit: c.Hash.String(), Direction: direction, Time: metav1.NewTime(now.Truncate(time.Second)), Author: clip(c.Author), Subject: clip(c.Subject),
+		Undoes: clip(branch.Undone(c)),
 	}
 }
 

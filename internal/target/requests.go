@@ -46,7 +46,9 @@ type request struct {
 	caughtUp bool
 	// searched is set while no commit on the branch can already answer it.
 	searched bool
-	err      error
+	// unfetched, unless nil, is View.NoticedAt as it was when an undo asked for a fetch.
+	unfetched *time.Time
+	err       error
 }
 
 // requests are answered one for each push, oldest first.

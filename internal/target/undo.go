@@ -26,6 +26,14 @@ func (l *loop) undo(ctx context.Context) {
 	if r == nil || r.Revert == "" || !l.requests.idle(s) || !l.view.Open || s.outbox.outdated() || l.Paused() {
 		return
 	}
+	// The commit may have been pushed a moment ago.
+	if r.unfetched == nil {
+		r.unfetched = new(l.view.NoticedAt)
+		l.link.Refetch()
+	}
+	if r.unfetched.Equal(l.view.NoticedAt) {
+		return
+	}
 	d, err := l.draftUndo(ctx, r.Request)
 	switch refusal, refused := errors.AsType[undo.Refusal](err); {
 	case refused:
@@ -56,6 +64,12 @@ func (l *loop) draftUndo(ctx context.Context, r Request) (*draft, error) {
 	if err != nil || result.Files.Tree() == head.Tree() {
 		return nil, err
 	}
+	for _, key := range result.Deleted {
+		// The first commit of a mirror only wrote down what was there.
+		if live := l.cluster.Get(key, "").Live; live != nil && l.Prune && live.Created.Before(l.Created) {
+			return nil, undo.Refusal(key.String() + " is older than the target, and would be deleted; if you mean that, remove its document yourself")
+		}
+	}
 	d, files := &draft{batch: branch.Batch{Target: l.Target, Base: head}}, result.Files
 	if l.view.Review.Required {
 		if d, files, err = l.afterProposals(ctx, files); err != nil {
@@ -81,7 +95,7 @@ func (l *loop) findCommit(ctx context.Context, prefix string) (git.Commit, error
 	case err != nil:
 		return git.Commit{}, err
 	case at < 0:
-		return git.Commit{}, undo.Refusal(fmt.Sprintf("%s is not among the branch's last %d commits", prefix, branch.RecentCommits))
+		return git.Commit{}, undo.Refusal(fmt.Sprintf("%s is not among the branch's last %d commits; if a merge brought it, give the merge", prefix, branch.RecentCommits))
 	case slices.ContainsFunc(commits[at+1:], matches):
 		return git.Commit{}, undo.Refusal(prefix + " is the start of several commits; give more digits")
 	}

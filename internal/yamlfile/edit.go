@@ -55,6 +55,7 @@ func (f *parsedFile) edit(index int, want object.Map) (string, error) {
 	if reflect.DeepEqual(f.Documents[index].Object, want) {
 		return f.text, nil
 	}
+	want = withoutHookName(want)
 	place := f.places[index]
 	if place.implied != nil && want["apiVersion"] == place.implied["apiVersion"] && want["kind"] == place.implied["kind"] {
 		delete(want, "apiVersion")

@@ -189,14 +189,31 @@ func isForeignDocument(o object.Map) bool {
 	return kustomize || chart || !hasVersion && !hasKind && !hasName
 }
 
-// nameHook gives a Job or a hook that has only a generateName that for its name, so that its document has a key.
-func nameHook(o object.Map) {
-	meta, _ := o["metadata"].(map[string]any)
+// hookPrefix returns the generateName of a Job or a hook, or "".
+func hookPrefix(o object.Map) (meta object.Map, prefix string) {
+	meta, _ = o["metadata"].(map[string]any)
 	annotations, _ := meta["annotations"].(map[string]any)
-	prefix, _ := meta["generateName"].(string)
-	if key := object.KeyOf(o); meta["name"] == nil && prefix != "" && (key.Group == "batch" && key.Kind == "Job" || annotations["argocd.argoproj.io/hook"] != nil) {
+	if key := object.KeyOf(o); key.Group == "batch" && key.Kind == "Job" || annotations["argocd.argoproj.io/hook"] != nil {
+		prefix, _ = meta["generateName"].(string)
+	}
+	return meta, prefix
+}
+
+// nameHook gives one that has only a generateName that for its name, so that its document has a key.
+func nameHook(o object.Map) {
+	if meta, prefix := hookPrefix(o); prefix != "" && meta["name"] == nil {
 		meta["name"] = prefix
 	}
+}
+
+// withoutHookName undoes nameHook, for an object that is to be written.
+func withoutHookName(o object.Map) object.Map {
+	if meta, prefix := hookPrefix(o); prefix != "" && meta["name"] == prefix {
+		o, meta = object.ShallowCopy(o), object.ShallowCopy(meta)
+		delete(meta, "name")
+		o["metadata"] = meta
+	}
+	return o
 }
 
 // identityProblem says which field keeps o from naming an object, and how.

@@ -15,7 +15,7 @@ func Render(o object.Map) []byte {
 		return []byte("{}\n")
 	}
 	w := blockWriter{buf: make([]byte, 0, 1024), blockLayout: blockLayout{step: 2}}
-	w.entries(o, 0, atRoot)
+	w.entries(withoutHookName(o), 0, atRoot)
 	return append(w.buf, '\n')
 }
 

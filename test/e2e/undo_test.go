@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -65,6 +66,33 @@ func TestAnUndoThatIsNotYetAppliedSurvivesACrash(t *testing.T) {
 	w.HasData("web", data{"a": "one"})
 	w.Settle()
 	w.File(w.Path("configmaps", "web"), "a: one")
+}
+
+func TestUndoDeletesNothingThatIsOlderThanTheTarget(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both).undoable()
+	w.Set("web", "a", "one")
+	// Creation times are whole seconds.
+	began := time.Now().Unix()
+	w.Eventually(func(c *assert.CollectT) { assert.Greater(c, time.Now().Unix(), began) })
+	w.start()
+	assert.Contains(t, w.refusedUndo(w.Repo.Tip("main")), "is older than the target")
+}
+
+func TestUndoFetchesFirstAndFailsAWait(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, v1alpha1.Both).undoable()
+	w.Branch.Spec.Interval.Duration = time.Hour
+	path := w.Path("configmaps", "web")
+	w.Commit(data{path: world.Document("web", "a", "one")})
+	w.start()
+	bad, err := w.Repo.Commit("main", "Unnoticed", data{path: strings.ReplaceAll(world.Document("web", "a", "two"), "NS", w.NS)})
+	require.NoError(t, err)
+	w.Backflow("undo", bad)
+	w.HasData("web", data{"a": "one"})
+	w.Settle()
+	_, err = stack.Backflow("wait", w.Target.Name, "-n", w.Target.Namespace, "--commit", bad)
+	assert.ErrorContains(t, err, "it was taken back")
 }
 
 func TestWhereUndoWorks(t *testing.T) {

@@ -90,7 +90,7 @@ func editsOf(h branch.History, c git.Commit) (edits []edit, err error) {
 	}
 	changes, err := branch.Difference(before, after)
 	ours := branch.RoundOf(c) != ""
-	e := edit{before: before, after: after, ours: ours, undoes: ours && branch.IsUndo(c)}
+	e := edit{before: before, after: after, ours: ours, undoes: ours && branch.Undone(c) != ""}
 	e.takesBack, e.reviewed = ours && !e.undoes && !branch.NamesTarget(c), !ours || e.undoes || branch.Amended(c, changes)
 	for _, change := range changes {
 		e.path = change.Path

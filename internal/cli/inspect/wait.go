@@ -62,6 +62,9 @@ func rolloutOf(t *v1alpha1.GitTarget, commit string) (status.Rollout, string) {
 	}
 	superseded := false
 	for _, s := range t.Status.History {
+		if strings.HasPrefix(s.Undoes, commit) {
+			return status.RolloutFailed, "it was taken back by " + short(s.Commit)
+		}
 		// A later commit may have mended it, which is not this one's success.
 		own := strings.HasPrefix(s.Commit, commit)
 		if superseded && own && s.Health == status.ReasonUnhealthy {

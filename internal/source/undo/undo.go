@@ -181,6 +181,9 @@ func (f Folder) edit(ctx context.Context, index source.Source, wanted map[object
 		if key.IsSecret() && want != "" {
 			return nil, refuse("a later commit has changed the file of %s, and a Secret is taken back only with its whole file", key)
 		}
+		if index.Generates(key) {
+			return nil, refuse("a later commit has changed the file that generates %s; make the change by hand", key)
+		}
 		_, version := object.GroupVersion(want.Object())
 		resource, schema := f.Kind(key, version)
 		edits = append(edits, source.Edit{Key: key, Resource: resource, Want: want, Schema: schema})

@@ -73,6 +73,9 @@ func config(name string, lines ...string) string { return document("ConfigMap", 
 
 func TestUndo(t *testing.T) {
 	const overlay = "resources:\n- ../base\npatches:\n- path: a.yaml\n"
+	hook := func(image string) string {
+		return "apiVersion: batch/v1\nkind: Job\nmetadata:\n  generateName: migrate-\nspec:\n  image: " + image + "\n"
+	}
 	base := func(more files) files {
 		all := files{"base/kustomization.yaml": "resources: [a.yaml]\n", "base/a.yaml": config("a", "k: base", "m: base")}
 		maps.Copy(all, more)
@@ -158,6 +161,13 @@ func TestUndo(t *testing.T) {
 		},
 		"the removal of a second copy": {first: files{a: config("a", "k: one"), b: config("a", "k: one")}, second: files{b: ""}, refusal: "could not be read, or two"},
 		"the repair of a file":         {first: files{a: config("a", "k: [")}, second: files{a: config("a", "k: one")}, refusal: "could not be read, or two"},
+		"a hook keeps its generated name": {
+			first: files{a: hook("v1")}, second: files{a: hook("v2")}, third: files{a: "# Later.\n" + hook("v2")}, want: files{a: "# Later.\n" + hook("v1")},
+		},
+		"a generator that has changed since": {
+			first: files{kustomization: "configMapGenerator: [{name: a, literals: [k=one]}]\n"}, second: files{kustomization: "configMapGenerator: [{name: a, literals: [k=two]}]\n"},
+			third: files{kustomization: "# Later.\nconfigMapGenerator: [{name: a, literals: [k=two]}]\n"}, refusal: "the file that generates ConfigMap a-",
+		},
 		"values": {
 			first: files{values: "tag: v1\nreplicas: 1\n"}, second: files{values: "tag: v2\nreplicas: 1\ndebug: true\n"}, third: files{values: "tag: v2\nreplicas: 2 # later\ndebug: true\n"},
 			want: files{values: "tag: v1\nreplicas: 2 # later\n"},

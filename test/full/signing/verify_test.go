@@ -115,6 +115,19 @@ func TestOnlySignedCommitsCount(t *testing.T) {
 		w.Mirrored("db", "colour", "blue")
 	})
 
+	t.Run("an undo signs nothing that a stranger pushed", func(t *testing.T) {
+		w := newVerifying(t, stack, v1alpha1.Both)
+		w.Target.Spec.AllowUndo = true
+		w.paint(w.stranger, "web", "black")
+		mended := w.paint(w.ann, "web", "red")
+		w.Start()
+		_, err := stack.Backflow("undo", w.Target.Name, mended, "-n", w.Target.Namespace)
+		require.ErrorContains(t, err, "is not trusted")
+		w.Backflow("undo", w.paint(w.bob, "web", "green"))
+		w.Settle()
+		w.HasData("web", data{"colour": "red"})
+	})
+
 	t.Run("verify is turned on, and not even a revert is applied", func(t *testing.T) {
 		w := newVerifying(t, stack, v1alpha1.GitToCluster)
 		keys := w.Provider.Spec.Verify.SecretRef.Name
