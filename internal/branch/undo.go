@@ -20,6 +20,8 @@ type Undo struct {
 	Changed, Deleted []object.Key
 	// Values are the files of Helm values that it changes.
 	Values []string
+	// Overrides is set if it hides a change of a base.
+	Overrides bool
 	// Restored are the documents that it brings back, but for Secrets.
 	Restored []object.Content
 }
@@ -52,6 +54,14 @@ func (l *Link) TrustsBefore(newestFirst []git.Commit) (bool, error) {
 // Undone returns the hash of the commit that one takes back, or "".
 func Undone(c git.Commit) string { return trailer(c, trailerUndo) }
 
+// Warning says what a person must do later, if anything. u may be nil.
+func (u *Undo) Warning() string {
+	if u == nil || !u.Overrides {
+		return ""
+	}
+	return "It patches this overlay, and so hides later changes of those fields in the base. Undo it once the base is mended."
+}
+
 func (u *Undo) describe() (subject, body string) {
 	var lines []string
 	for _, key := range u.Changed {
@@ -69,5 +79,5 @@ func (u *Undo) describe() (subject, body string) {
 		quoted = append(quoted[:maxQuoted], '…')
 	}
 	subject = fmt.Sprintf("Undo %.7s: %s", u.Commit.Hash, string(quoted))
-	return strings.TrimSuffix(subject, ": "), bullets(lines, len(lines))
+	return strings.TrimSuffix(subject, ": "), strings.TrimSpace(bullets(lines, len(lines)) + "\n\n" + u.Warning())
 }

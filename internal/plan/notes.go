@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/backflow-dev/backflow/api/v1alpha1"
+	"github.com/backflow-dev/backflow/internal/credential"
 	"github.com/backflow-dev/backflow/internal/object"
 )
 
@@ -86,6 +87,11 @@ func explain(key object.Key, err error) string {
 		}
 	}
 	return text + " (its message is withheld, as it may quote the Secret)"
+}
+
+// withoutCredentials is for a server's refusal, which may quote both versions of an object.
+func withoutCredentials(message string, s Sides) string {
+	return append(credential.Find(s.Git.Object()), credential.Find(s.Cluster.Object())...).Hide(message)
 }
 
 // shortenCauses cuts the middle out of long causes. The server quotes a whole pod template before it says that it is immutable.

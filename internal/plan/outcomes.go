@@ -76,7 +76,7 @@ func (s State) WriteFailed(attempt Attempt, err error) State {
 		}
 	}
 	ahead := s.Base
-	s = s.noted(Failed, reason, explain(s.Step.Key, err))
+	s = s.noted(Failed, reason, withoutCredentials(explain(s.Step.Key, err), s.Step.Sides))
 	if mayHaveLaunched(err) {
 		s.Base = ahead
 	}

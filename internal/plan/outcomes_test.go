@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -131,4 +132,13 @@ func TestAnEditStaysNotWritableWhileItIsTriedAgain(t *testing.T) {
 	s.setLive("a=3")
 	s.expect(Pending, Commit)
 	assert.Nil(t, s.state.Note)
+}
+
+func TestARefusedApplyQuotesNoCredential(t *testing.T) {
+	s := newScene(t, "ConfigMap", "password=k8Jq2mXw9Zr4", "password=t5Vb7nLc3Yd6", "password=k8Jq2mXw9Zr4")
+	s.expect(Writing, Apply)
+	message := s.state.WriteFailed(Attempt{}, errors.New(`may not change "k8Jq2mXw9Zr4" to "t5Vb7nLc3Yd6"`)).Note.Message
+	assert.Contains(t, message, "may not change")
+	assert.NotContains(t, message, "k8Jq2mXw9Zr4")
+	assert.NotContains(t, message, "t5Vb7nLc3Yd6")
 }

@@ -188,7 +188,7 @@ func (d *decision) report(phase Phase, reason, message string) verdict {
 // retry stops with a failure that may pass.
 func (d *decision) retry(reason string, err error) verdict {
 	d.next.Recheck = Retry
-	return d.report(Failed, reason, explain(d.Key, err))
+	return d.report(Failed, reason, withoutCredentials(explain(d.Key, err), d.sides))
 }
 
 // leave takes the object out of the sync. If it has a document, status says why.

@@ -88,7 +88,7 @@ func (q *requests) prepare(ctx context.Context, examined bool) {
 		}
 		trailer := branch.RequestTrailer(string(r.UID))
 		if at := slices.IndexFunc(commits, func(c git.Commit) bool { return slices.Contains(c.Trailers, trailer) }); at >= 0 {
-			q.committed(commits[at].Hash)
+			q.committed(commits[at].Hash, "")
 			return
 		}
 		r.searched = true
@@ -106,7 +106,7 @@ func (q *requests) follow(o branch.Outcome) {
 		q.refuseAll(q.leftOver() + o.Err.Error())
 	case len(q.queue) == 0 || string(q.queue[0].UID) != o.Batch.Request:
 	case o.Commit != nil:
-		q.committed(o.Commit.Commit())
+		q.committed(o.Commit.Commit(), o.Batch.Undo().Warning())
 	case o.Result == branch.Proposed && q.undoing():
 		q.settle(v1alpha1.NothingToCommit, "that is already proposed, and awaits review")
 	default:
@@ -162,10 +162,13 @@ func (q *requests) refuseAll(message string) {
 	}
 }
 
-func (q *requests) committed(commit git.Hash) {
+func (q *requests) committed(commit git.Hash, warning string) {
 	message := "committed as " + commit.String()
 	if q.view.Review.Required {
 		message += ", which awaits review"
+	}
+	if warning != "" {
+		message += ". " + warning
 	}
 	q.finish(Result{Outcome: v1alpha1.Committed, Commit: commit.String(), Message: message})
 }

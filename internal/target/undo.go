@@ -82,7 +82,7 @@ func (l *loop) draftUndo(ctx context.Context, r Request) (*draft, error) {
 		d.batch.Inputs = source.AllInputs{d.batch.Inputs, result.Inputs}
 	}
 	d.batch.Commits = append(d.batch.Commits, branch.Commit{Files: files, Undo: &branch.Undo{
-		Commit: commit, Author: r.Author, Changed: result.Changed, Deleted: result.Deleted, Values: result.Values, Restored: result.Restored,
+		Commit: commit, Author: r.Author, Changed: result.Changed, Deleted: result.Deleted, Values: result.Values, Restored: result.Restored, Overrides: result.Overrides,
 	}})
 	return d, nil
 }

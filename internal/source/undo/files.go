@@ -36,7 +36,7 @@ func (f Folder) changedFiles(c Commit, head *git.Snapshot) (files []file, err er
 			}
 			blobs[i] = entry.Hash
 		}
-		if blobs[2] != blobs[0] && head.CheckWritable(path) == nil {
+		if head.CheckWritable(path) == nil {
 			files = append(files, file{path: path, before: blobs[0], after: blobs[1], now: blobs[2], untouched: blobs[2] == blobs[1]})
 		}
 		return nil
@@ -46,8 +46,8 @@ func (f Folder) changedFiles(c Commit, head *git.Snapshot) (files []file, err er
 
 // Only files that bear on the documents are restored: whoever may ask for an undo must not get to change a workflow or a list of owners.
 
-// restore returns an index of the head in which the untouched files have their old bytes, or of the head as it is if those do not fit the rest.
-func (f Folder) restore(ctx context.Context, files []file, head *git.Snapshot, x indexes, wanted map[object.Key]object.Content) (source.Source, error) {
+// restore returns an index of the head in which the untouched files have their old bytes, and those changes; or of the head as it is if they do not fit the rest.
+func (f Folder) restore(ctx context.Context, files []file, head *git.Snapshot, x indexes, wanted map[object.Key]object.Content) (source.Source, []git.Change, error) {
 	documented := map[string]bool{}
 	for key := range wanted {
 		for _, doc := range slices.Concat(x.before.Documents(key), x.after.Documents(key)) {
@@ -62,7 +62,7 @@ func (f Folder) restore(ctx context.Context, files []file, head *git.Snapshot, x
 			tried++
 			var err error
 			if matters, err = f.matters(ctx, c.restored(), head, x.now); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 		}
 		if matters {
@@ -71,9 +71,16 @@ func (f Folder) restore(ctx context.Context, files []file, head *git.Snapshot, x
 	}
 	index, err := f.readWith(ctx, head, changes...)
 	if err != nil || isSound(index, x.now, wanted) {
-		return index, err
+		return index, changes, err
 	}
-	return f.read(ctx, head)
+	index, err = f.read(ctx, head)
+	return index, nil, err
+}
+
+// explains reports whether restoring these files right after the commit would have taken all of it back.
+func (f Folder) explains(ctx context.Context, restored []git.Change, c Commit, x indexes) (bool, error) {
+	index, err := f.readWith(ctx, c.After, restored...)
+	return err == nil && readAlike(x.before, index), err
 }
 
 // mend takes a commit out of a folder that does not render. What it would give is unknown, so only whole files go back, and all of them.

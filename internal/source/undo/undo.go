@@ -40,6 +40,8 @@ type Commit struct{ Before, After *git.Snapshot }
 type Result struct {
 	// Files is uncommitted, and has the head's tree if there was nothing to take back.
 	Files *git.Snapshot
+	// Overrides is set if the commit changed a base outside the folder, which the result now hides.
+	Overrides bool
 	// Inputs are what it was drafted from.
 	Inputs source.Inputs
 	// Restored are the documents that it brings back.
@@ -69,6 +71,11 @@ func (f Folder) Draft(ctx context.Context, c Commit, head *git.Snapshot) (*Resul
 	if err != nil {
 		return nil, err
 	}
+	var everyFile []git.Change
+	for _, each := range files {
+		everyFile = append(everyFile, each.restored())
+	}
+	files = slices.DeleteFunc(files, func(c file) bool { return c.now == c.before })
 	result := &Result{Inputs: source.AllInputs{unchangedFolder{f.Path, head}, x.now.Inputs()}}
 	if head, result.Values, err = f.undoValues(c, files, head); err != nil {
 		return nil, err
@@ -82,12 +89,24 @@ func (f Folder) Draft(ctx context.Context, c Commit, head *git.Snapshot) (*Resul
 	if err != nil {
 		return nil, err
 	}
-	index, err := f.restore(ctx, files, head, x, wanted)
-	if err == nil {
-		result.Files, err = f.edit(ctx, index, wanted)
-	}
+	index, restored, err := f.restore(ctx, files, head, x, wanted)
 	if err != nil {
 		return nil, err
+	}
+	whole, err := f.explains(ctx, restored, c, x)
+	if err != nil {
+		return nil, err
+	}
+	// Where the old files are all of the commit, what they give now is right, even if a base has moved on beneath them.
+	if result.Files = index.Snapshot(); !whole {
+		if result.Files, err = f.edit(ctx, index, wanted); err != nil {
+			return nil, err
+		}
+		own, err := f.explains(ctx, everyFile, c, x)
+		if err != nil {
+			return nil, err
+		}
+		result.Overrides = !own
 	}
 	return result, f.check(ctx, result, x.now, wanted)
 }

@@ -52,6 +52,9 @@ func takeBack(t *testing.T, first, second, third files) (files, error) {
 		return nil, err
 	}
 	changed := files{}
+	if result.Overrides {
+		changed["overrides"] = "yes"
+	}
 	require.NoError(t, result.Files.Diff(tip, git.Path{}, func(path string, now git.Entry, exists bool) error {
 		var data []byte
 		if exists {
@@ -134,7 +137,11 @@ func TestUndo(t *testing.T) {
 		},
 		"a change of the base is taken back in this overlay alone": {
 			first: base(files{kustomization: overlay, a: config("a", "k: one")}), second: files{"base/a.yaml": config("a", "k: base", "m: newer")},
-			want: files{a: config("a", "k: one", "m: base")},
+			want: files{a: config("a", "k: one", "m: base"), "overrides": "yes"},
+		},
+		"a patch goes though its base has moved on": {
+			first: base(files{kustomization: "resources:\n- ../base\n"}), second: files{kustomization: overlay, a: config("a", "k: pinned")},
+			third: files{"base/a.yaml": config("a", "k: newer", "m: base")}, want: files{kustomization: "resources:\n- ../base\n", a: ""},
 		},
 		"a generator's file": {
 			first: files{kustomization: "configMapGenerator: [{name: a, envs: [a.env]}]\n", "live/a.env": "k=one\n"}, second: files{"live/a.env": "k=two\n"},
