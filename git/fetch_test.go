@@ -148,8 +148,8 @@ func TestHistoryAcrossAMergeAndARewrite(t *testing.T) {
 		commits = slices.Delete(commits, 1, 2)
 		tree := f.hash(f.git("rev-parse", "main^{tree}"))
 		assert.Equal(t, []Commit{
-			{Hash: merge, Tree: tree, Parents: []Hash{theirs, ours}, Subject: "Merge"},
-			{Hash: theirs, Tree: tree, Parents: []Hash{fork}, Subject: "Theirs", Trailers: []Trailer{{"Reviewed-by", "A B"}, {"Ticket", "7"}}},
+			{Hash: merge, Tree: tree, Parents: []Hash{theirs, ours}, Subject: "Merge", Author: "Test Person"},
+			{Hash: theirs, Tree: tree, Parents: []Hash{fork}, Subject: "Theirs", Trailers: []Trailer{{"Reviewed-by", "A B"}, {"Ticket", "7"}}, Author: "Test Person"},
 		}, commits)
 	})
 }

@@ -184,7 +184,8 @@ func (p *planner) recoverBase(ctx context.Context, past *history) error {
 		return inferBases(ctx, l, p.cluster, p.target.Status.SyncStatus)
 	}
 	for key := range l.Keys() {
-		if l.Get(key).Base != (plan.Base{}) {
+		// An apply since the last save gives a base too, once its object has been looked at.
+		if state := l.Get(key); state.Base != (plan.Base{}) || state.Attempts != nil {
 			return nil
 		}
 	}
