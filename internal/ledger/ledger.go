@@ -53,6 +53,8 @@ type Options struct {
 	Changed func(object.Key)
 	// Waves is set if the target needs TakeEdits.
 	Waves bool
+	// Unseen returns which objects a failing watch hides, or nil if none fails.
+	Unseen func() func(object.Key) bool
 	// Watch is set if the target sees only the objects that its ledger has. Recover calls it before it looks at them.
 	Watch func(context.Context, *Ledger) error
 }

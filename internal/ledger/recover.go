@@ -78,6 +78,9 @@ func Recover(ctx context.Context, o Options, head *git.Snapshot, objects iter.Se
 	if err == nil {
 		err = l.findApplies(ctx, objects)
 	}
+	if err == nil && o.Unseen != nil {
+		err = l.suspectApplies(ctx, o.Unseen(), start, head.Commit())
+	}
 	if err == nil {
 		err = l.Advance(ctx, head)
 	}
@@ -251,6 +254,41 @@ func (l *Ledger) findApplies(ctx context.Context, objects iter.Seq2[object.Key, 
 				state.Origin = plan.Origin{Release: doc.Release.Name, Applied: true}
 			}
 			l.Set(key, state)
+		}
+	}
+	return nil
+}
+
+// maxSuspected bounds the commits that may have been applied between the last save and a crash.
+const maxSuspected = 50
+
+// suspectApplies is findApplies for the objects that cannot be seen yet. Each gets an attempt for every commit that it may have been applied at.
+func (l *Ledger) suspectApplies(ctx context.Context, unseen func(object.Key) bool, start, head git.Hash) error {
+	if unseen == nil || l.Source.Snapshot() == nil || start.IsZero() {
+		return nil
+	}
+	commits, _, err := l.options.History.Since(ctx, head, start)
+	if err != nil || len(commits) == 0 {
+		return err
+	}
+	then, changed := l.options.NewSource(l.options.Reading), map[object.Key]bool{}
+	if err := then.Sync(ctx, l.Source.Snapshot(), func(object.Key) {}); err != nil {
+		return err
+	}
+	for _, c := range slices.Backward(commits[max(0, len(commits)-maxSuspected):]) {
+		snapshot, err := l.options.History.At(c.Hash)
+		if err == nil {
+			err = then.Sync(ctx, snapshot, func(key object.Key) { changed[key] = true })
+		}
+		if err != nil {
+			return err
+		}
+		for key := range changed {
+			if doc := source.Only(then.Documents(key)).Content; doc != "" && unseen(key) {
+				state := l.Get(key)
+				state.Attempts = append(slices.Clip(state.Attempts), plan.AttemptAt(l.options.Target.UID, c.Hash.String(), doc))
+				l.Set(key, state)
+			}
 		}
 	}
 	return nil

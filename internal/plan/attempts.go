@@ -3,9 +3,25 @@ package plan
 import (
 	"errors"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/backflow-dev/backflow/internal/object"
 )
+
+// unknown stands for the serial number in a mark, and for the version, of an apply that is only suspected.
+const unknown = "?"
+
+// AttemptAt is an apply that a target may have made at a commit, just before a crash.
+func AttemptAt(target types.UID, commit string, doc object.Content) Attempt {
+	return Attempt{Mark: string(target) + "/" + unknown + "/" + commit, ResourceVersion: unknown, Document: doc}
+}
+
+func (a Attempt) matches(mark string) bool {
+	target, commit, suspected := strings.Cut(a.Mark, unknown)
+	return a.Mark == mark || suspected && strings.HasPrefix(mark, target) && strings.HasSuffix(mark, commit)
+}
 
 // checkOwnWrites keeps our own writes from passing for someone's edit: a deletion that
 // the watch has yet to show, and an apply whose answer was lost.
@@ -19,7 +35,7 @@ func checkOwnWrites(d *decision) verdict {
 	if len(attempts) == 0 || live == nil || live.ResourceVersion == attempts[0].ResourceVersion {
 		return proceed
 	}
-	at := slices.IndexFunc(attempts, func(a Attempt) bool { return a.Mark == live.Applied })
+	at := slices.IndexFunc(attempts, func(a Attempt) bool { return a.matches(live.Applied) })
 	if at >= 0 && takeBaseFrom(d, attempts[at].Document) == stop {
 		return stop
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/backflow-dev/backflow/internal/intent"
 	"github.com/backflow-dev/backflow/internal/ledger"
 	"github.com/backflow-dev/backflow/internal/object"
+	"github.com/backflow-dev/backflow/internal/plan"
 	"github.com/backflow-dev/backflow/internal/source"
 )
 
@@ -105,7 +106,7 @@ func (l *loop) sourceOptions(reading source.Reading) source.Options {
 func (l *loop) ledgerOptions() ledger.Options {
 	return ledger.Options{
 		Target: l.Target, Terms: l.terms(), Store: l.env.Records, History: l.link, Clock: l.env.Clock, Locate: l.cluster.Locate,
-		Watch: l.watchRecorded(), Reading: l.Reading, Waves: l.Waves,
+		Watch: l.watchRecorded(), Unseen: l.unseen, Reading: l.Reading, Waves: l.Waves,
 		NewSource: func(reading source.Reading) source.Source {
 			options := l.sourceOptions(reading)
 			if l.Wrapper == nil {
@@ -121,6 +122,13 @@ func (l *loop) ledgerOptions() ledger.Options {
 			}
 		},
 	}
+}
+
+func (l *loop) unseen() func(object.Key) bool {
+	if failures, _ := l.cluster.Notes(); len(failures) == 0 {
+		return nil
+	}
+	return func(key object.Key) bool { return l.cluster.Get(key, "").Visibility == plan.Unknown }
 }
 
 func (l *loop) objects(yield func(object.Key, *intent.Live) bool) {
