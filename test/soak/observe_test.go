@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // The checker learns everything from the API server and git. It shares no code with the daemon, but that which decrypts a file.
@@ -66,6 +67,12 @@ func (s *site) observe() (*observation, error) {
 	out, err := s.Kubectl("", "get", strings.Join(s.resources, ","), "--all-namespaces", "-o", "json")
 	if err != nil {
 		crds, _ := s.Kubectl("", "get", "crds", "-o", "custom-columns=NAME:.metadata.name,GOING:.metadata.deletionTimestamp,HOLDS:.status.conditions[*].type")
+		for _, resource := range s.resources {
+			if strings.HasPrefix(resource, "widgets.") {
+				// Discovery can lack a CRD that was replaced around a restart. Any write has the server publish it again.
+				_, _ = s.Kubectl("", "annotate", "--overwrite", "crd", resource, fmt.Sprint("example.com/nudged=", time.Now().UnixNano()))
+			}
+		}
 		return nil, fmt.Errorf("%w%s", err, crds)
 	}
 	var list struct{ Items []item }
